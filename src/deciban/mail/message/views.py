@@ -1,0 +1,42 @@
+"""One message, parsed once into the views that evidence is read from."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Address(NamedTuple):
+    name: str  # decoded display name, or ""
+    email: str  # lower case, or "" if the field holds no address
+
+
+class Link(NamedTuple):
+    url: str
+    host: str  # lower case, without user or port; "" for mailto:, tel: and relative links
+    text: str  # what the reader sees; "" for an image link or a bare URL in plain text
+
+
+class Attachment(NamedTuple):
+    filename: str
+    content_type: str  # lower case, without parameters
+    content: bytes  # decoded, and never opened or run
+
+
+@dataclass(slots=True)
+class Message:
+    size: int = 0  # bytes as received, before any limit
+    # Lower-case name -> decoded, unfolded values, top first. Verdict headers are left out.
+    headers: dict[str, list[str]] = field(default_factory=dict)
+    text: str = ""  # what a mail reader shows: the HTML alternative where there is one
+    hidden_text: str = ""  # text that the HTML hides
+    plain_text: str = ""  # the text/plain parts, shown or not
+    html: str = ""  # source of the text/html parts
+    links: list[Link] = field(default_factory=list)  # in order, repeats included
+    images: list[str] = field(default_factory=list)  # `src` of each image but tracking pixels
+    attachments: list[Attachment] = field(default_factory=list)  # inline images too
+    part_types: list[str] = field(default_factory=list)  # of every part, containers included
+    damage: set[str] = field(default_factory=set)  # names from `damage.DESCRIPTIONS`
+
+    def header(self, name: str) -> str:
+        """The first value of the lower-case header `name`, or ""."""
+        values = self.headers.get(name)
+        return values[0] if values else ""
