@@ -1,0 +1,11 @@
+"""What the engine raises and warns of."""
+
+from deciban.errors import DecibanError
+
+
+class LinearError(DecibanError, ValueError):
+    """The data or the options do not describe a model that can be fitted."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped short of its tolerance."""

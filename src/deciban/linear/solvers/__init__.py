@@ -1,0 +1,1 @@
+"""Solvers, one a file. Each takes a `Problem` and returns a `Solution`."""
