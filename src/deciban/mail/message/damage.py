@@ -4,6 +4,7 @@ DESCRIPTIONS: dict[str, str] = {
     "BASE64_BROKEN": "A base64 part is cut short or holds characters that are not base64",
     "BOUNDARY_MISSING": "A multipart declares no boundary, or one that never appears",
     "BOUNDARY_UNCLOSED": "A multipart ends without its closing boundary",
+    "CHARSET_MISSING": "Text that is neither ASCII nor UTF-8 declares no character set",
     "CHARSET_UNKNOWN": "A declared character set does not exist",
     "CHARSET_WRONG": "Text is not in the character set that it declares",
     "CONTENT_TYPE_MALFORMED": "A Content-Type is not of the form type/subtype",

@@ -23,7 +23,7 @@ class Attachment(NamedTuple):
 
 @dataclass(slots=True)
 class Message:
-    size: int = 0  # bytes as received, before any limit
+    size: int = 0  # bytes before any limit, with LF line ends, less verdict headers
     # Lower-case name -> decoded, unfolded values, top first. Verdict headers are left out.
     headers: dict[str, list[str]] = field(default_factory=dict)
     text: str = ""  # what a mail reader shows: the HTML alternative where there is one

@@ -1,0 +1,167 @@
+"""Header blocks to fields, and field values to text."""
+
+import binascii
+import re
+from functools import lru_cache
+from itertools import islice
+from urllib.parse import unquote_to_bytes
+
+from .charsets import decode
+from .transfer import salvage_base64
+
+# Until they are decoded, values hold their raw bytes as Latin-1.
+Fields = dict[str, list[str]]
+
+_VERDICT_NAME = re.compile(
+    rb"x-(?:.*(?:spam|virus|junk|phish|malware|bogosity|mailscanner|amavis|bayes|crm114)"
+    rb"|forefront|microsoft-antispam|ms-exchange-organization-[sbp]cl|barracuda|proofpoint"
+    rb"|ironport-av|clamav|scanned-by|scanner|razor|pyzor|dcc-|canit|greylist|cmae-|cnfs-|ui-filter"
+    rb"|text-classification|sophos|sea-|pmx-|klms-|kse-|tm-as-|vr-|vade|assp-|declude|osbf-"
+    rb"|rbl-warning|yahoofilteredbulk|deciban)"
+)
+_EXTENSION_NAME = re.compile(rb"\n([Xx]-[!-9;-~]{1,120}+)[ \t]*+:")
+_FIELD_END = re.compile(rb"\n(?![ \t])")
+_ESSENTIAL_NAME = (
+    rb"(?=[CcDdFfMmRrSsTt])(?i:content-(?:type|transfer-encoding|disposition)|from|to|cc"
+    rb"|reply-to|subject|date|message-id|mime-version)[ \t]*+:"
+)
+ESSENTIAL_FIELD = re.compile(rb"\n" + _ESSENTIAL_NAME)
+_FOLD = re.compile(r"\n[ \t]++")
+_ENCODED_WORD = r"=\?([^?\s]*+)\?([BbQq])\?([^?]*+)\?="
+_ENCODED_WORDS = re.compile(_ENCODED_WORD)
+_ENCODED_RUN = re.compile(rf"(?:{_ENCODED_WORD}(?:[ \t]*+(?==\?))?)+")
+_ADDRESS_FIELDS = {"from", "to", "cc", "bcc", "reply-to", "sender"}
+_ADDRESS_SYNTAX = re.compile(r'[,;:<>@()"\\]')
+_PARAMETER = re.compile(
+    r'(?<![^\s;"])([\w-]++)(?:\*(\d{1,3}))?(\*)?\s*+=\s*+'
+    r'(?:"((?:[^"\\]++|\\.)*+)"?|((?:(?!\s[\w-]++=)[^;])*+))'
+)
+_QUOTED_PAIR = re.compile(r'\\(["\\])')
+_MOST_PARAMETERS = 40
+
+
+@lru_cache(maxsize=2048)
+def is_verdict_header(name: bytes) -> bool:
+    """Whether a header of this name holds a mail filter's opinion."""
+    return _VERDICT_NAME.match(name.lower()) is not None
+
+
+def without_verdicts(data: bytes, end: int) -> bytes:
+    """`data`, which starts with a line end, less the verdict fields before `end`."""
+    if not any(map(is_verdict_header, _EXTENSION_NAME.findall(data, 0, end))):
+        return data
+    kept, position = [], 0
+    for field in _EXTENSION_NAME.finditer(data, 0, end):
+        if is_verdict_header(field[1]):
+            kept.append(data[position : field.start()])
+            field_end = _FIELD_END.search(data, field.end(), end + 1)
+            position = field_end.start() if field_end else end
+    kept.append(data[position:])
+    return b"".join(kept)
+
+
+def add_fields(fields: Fields, lines: bytes) -> None:
+    """Unfold and add well-formed header lines."""
+    for line in _FOLD.sub(" ", lines.decode("latin-1")).split("\n"):
+        name, colon, value = line.partition(":")
+        if colon:
+            name = name.rstrip().lower()
+            if name in fields:
+                fields[name].append(value.strip(" \t\r"))
+            else:
+                fields[name] = [value.strip(" \t\r")]
+
+
+def add_essential_fields(fields: Fields, data: bytes, start: int, end: int) -> None:
+    """Pick what a reader would be shown out of a header too large to read whole."""
+    for found in islice(ESSENTIAL_FIELD.finditer(data, start, end), 100_000):
+        if found[0][1:-1].rstrip().lower().decode() not in fields:
+            field_end = _FIELD_END.search(data, found.end(), end)
+            field = data[found.start() : field_end.start() if field_end else end]
+            add_fields(fields, b" ".join(field[: 1 << 20].split())[:2048])
+
+
+def decode_fields(fields: Fields, body_charset: str, damage: set[str]) -> None:
+    for name, values in fields.items():
+        for value in values:
+            if "=?" in value or not value.isascii() or "\x1b" in value:
+                is_address = name in _ADDRESS_FIELDS
+                fields[name] = [decode_value(v, body_charset, damage, is_address) for v in values]
+                break
+
+
+def decode_value(value: str, body_charset: str, damage: set[str], is_address: bool = False) -> str:
+    if not value.isascii() or "\x1b" in value:
+        raw = value.encode("latin-1")
+        try:
+            value = raw.decode() if "\x1b" not in value else decode(raw, "", set())
+        except UnicodeError:
+            damage.add("HEADER_8BIT")
+            value = decode(raw, body_charset, set())
+    # A name must not pass for an address once decoded, unless the sender encoded the address too.
+    protect = is_address and "@" in _ENCODED_RUN.sub("", value)
+    pieces, position, in_quotes = [], 0, False
+    for run in _ENCODED_RUN.finditer(value):
+        before = value[position : run.start()]
+        text = _decode_words(run[0], damage)
+        in_quotes ^= (before.count('"') - before.count('\\"')) % 2 == 1
+        if protect and _ADDRESS_SYNTAX.search(text):
+            if not in_quotes and text[0] == text[-1] == '"':
+                text = text[1:-1]
+            text = text.replace("\\", "\\\\").replace('"', '\\"')
+            text = text if in_quotes else f'"{text}"'
+        pieces += before, text
+        position = run.end()
+    return ("".join(pieces) + value[position:]).strip()
+
+
+def _decode_words(run: str, damage: set[str]) -> str:
+    """Join neighbours before decoding, since senders split a character between two words."""
+    groups: list[tuple[str, list[bytes]]] = []
+    for label, method, payload in _ENCODED_WORDS.findall(run):
+        label, encoded = label.partition("*")[0].lower(), payload.encode()
+        if method in "Qq":
+            data = binascii.a2b_qp(encoded, header=True)
+        else:
+            try:
+                data = binascii.a2b_base64(encoded, strict_mode=True)
+            except binascii.Error:
+                damage.add("ENCODED_WORD_BROKEN")
+                data = salvage_base64(encoded)
+        if groups and groups[-1][0] == label:
+            groups[-1][1].append(data)
+        else:
+            groups.append((label, [data]))
+    text = "".join([decode(b"".join(pieces), label, damage) for label, pieces in groups])
+    return text.replace("\r", " ").replace("\n", " ")
+
+
+def parameters(value: str) -> dict[str, str]:
+    """The parameters of a Content-Type or Content-Disposition, still as raw bytes in Latin-1."""
+    plain: dict[str, str] = {}
+    extended: dict[str, list[tuple[int, bool, str]]] = {}
+    if "=" not in value:
+        return plain
+    for found in islice(_PARAMETER.finditer(value), _MOST_PARAMETERS):
+        name, number, star, quoted, bare = found.groups()
+        text = bare.strip(" \t") if quoted is None else quoted
+        if "\\" in text:
+            text = _QUOTED_PAIR.sub(r"\1", text)
+        if number or star:
+            extended.setdefault(name.lower(), []).append((int(number or 0), bool(star), text))
+        else:
+            plain.setdefault(name.lower(), text)
+    for name, sections in extended.items():
+        plain[name] = _join_sections(sorted(sections))
+    return plain
+
+
+def _join_sections(sections: list[tuple[int, bool, str]]) -> str:
+    """Join a value written in the manner of RFC 2231, and recode it as UTF-8."""
+    label, data = "", b""
+    for number, is_encoded, text in sections:
+        if is_encoded and number == 0 and text.count("'") >= 2:
+            label, _language, text = text.split("'", 2)
+        raw = text.encode("latin-1")
+        data += unquote_to_bytes(raw) if is_encoded else raw
+    return decode(data, label, set()).encode().decode("latin-1")

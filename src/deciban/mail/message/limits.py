@@ -1,0 +1,17 @@
+"""How much of one message is read. Each limit is shared by all the parts of the message."""
+
+MESSAGE_BYTES = 64 << 20
+HEADER_BYTES_READ = 256 << 10
+HEADER_BYTES_SEARCHED = 10 << 20  # for the essential fields, past the bytes that are read
+PARTS = 12_000
+TEXT_PARTS = 1_000
+ATTACHMENTS = 1_000
+BOUNDARY_LINES = 300_000  # lines that start with two dashes
+REPAIRS = 1_000  # stray header lines skipped
+RESCANS = 3  # guessed boundaries and encoded nested messages: each reads its bytes again
+PLAIN_BYTES = 512 << 10
+HTML_BYTES = 2 << 20
+HTML_TAGS = 30_000
+HTML_DEPTH = 256
+STYLE_SHEET_CHARACTERS = 128 << 10
+LINKS = 5_000
