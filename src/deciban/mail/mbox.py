@@ -11,6 +11,8 @@ _DATED = re.compile(
     rb"(?: +(?:[-+]\d{4}|[A-Z]{1,5}|remote from \S+))?\s*"
 )
 _UNDATED = re.compile(rb"From +(?:-|MAILER-DAEMON|\S+@\S+)?\s*")
+# Senders with spaces in them, and other dates, to the second.
+_ODDLY_DATED = re.compile(rb"From .+ \d\d?:\d\d?:\d\d [-+]?\d{4}\s*")
 # `git format-patch` starts a patch with this date, and people paste patches into mail.
 _PATCH_DATE = b" Mon Sep 17 00:00:00 2001"
 _CANDIDATE = re.compile(rb"\n(From [^\n]{0,400})(?=\n(>?From |[!-9;-~]{1,100}[ \t]?:)?)")
@@ -79,7 +81,7 @@ def _separates(line: re.Match[bytes], first_line: bytes) -> bool:
         return after_blank or before_header
     if not (after_blank and before_header):
         return False
-    if _UNDATED.fullmatch(line[1]):
+    if _UNDATED.fullmatch(line[1]) or _ODDLY_DATED.fullmatch(line[1]):
         return True
     # A writer with a style of its own: trust lines that have the shape of its first.
     return not _DATED.fullmatch(first_line) and _shape(line[1]) == _shape(first_line)
