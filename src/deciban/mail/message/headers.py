@@ -3,7 +3,7 @@
 import binascii
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from urllib.parse import unquote_to_bytes
 
 from .charsets import decode
@@ -17,7 +17,8 @@ _VERDICT_NAME = re.compile(
     rb"|forefront|microsoft-antispam|ms-exchange-organization-[sbp]cl|barracuda|proofpoint"
     rb"|ironport-av|clamav|scanned-by|scanner|razor|pyzor|dcc-|canit|greylist|cmae-|cnfs-|ui-filter"
     rb"|text-classification|sophos|sea-|pmx-|klms-|kse-|tm-as-|vr-|vade|assp-|declude|osbf-"
-    rb"|rbl-warning|yahoofilteredbulk|deciban)"
+    rb"|brightmail|ham-report|sbrs|ipas-|policyd-weight|authority-analysis|cm-analysis|ui-out-filter"
+    rb"|mimecast-impersonation|xfinity-vmeta|asg-|rbl-warning|yahoofilteredbulk|deciban)"
 )
 _EXTENSION_NAME = re.compile(rb"\n([Xx]-[!-9;-~]{1,120}+)[ \t]*+:")
 _FIELD_END = re.compile(rb"\n(?![ \t])")
@@ -62,14 +63,13 @@ def without_verdicts(data: bytes, end: int) -> bytes:
 
 def add_fields(fields: Fields, lines: bytes) -> None:
     """Unfold and add well-formed header lines."""
-    for line in _FOLD.sub(" ", lines.decode("latin-1")).split("\n"):
-        name, colon, value = line.partition(":")
-        if colon:
-            name = name.rstrip().lower()
-            if name in fields:
-                fields[name].append(value.strip(" \t\r"))
-            else:
-                fields[name] = [value.strip(" \t\r")]
+    for line in _FOLD.sub(" ", lines.decode("latin-1")).split("\n")[1:]:
+        name, _, value = line.partition(":")
+        name = name.rstrip().lower()
+        if name in fields:
+            fields[name].append(value.strip(" \t\r"))
+        else:
+            fields[name] = [value.strip(" \t\r")]
 
 
 def add_essential_fields(fields: Fields, data: bytes, start: int, end: int) -> None:
@@ -78,16 +78,21 @@ def add_essential_fields(fields: Fields, data: bytes, start: int, end: int) -> N
         if found[0][1:-1].rstrip().lower().decode() not in fields:
             field_end = _FIELD_END.search(data, found.end(), end)
             field = data[found.start() : field_end.start() if field_end else end]
-            add_fields(fields, b" ".join(field[: 1 << 20].split())[:2048])
+            add_fields(fields, b"\n" + b" ".join(field[: 1 << 20].split())[:2048])
 
 
 def decode_fields(fields: Fields, body_charset: str, damage: set[str]) -> None:
+    everything = "".join(chain.from_iterable(fields.values()))
+    if not _needs_decoding(everything):
+        return
     for name, values in fields.items():
-        for value in values:
-            if "=?" in value or not value.isascii() or "\x1b" in value:
-                is_address = name in _ADDRESS_FIELDS
-                fields[name] = [decode_value(v, body_charset, damage, is_address) for v in values]
-                break
+        for index, value in enumerate(values):
+            if _needs_decoding(value):
+                values[index] = decode_value(value, body_charset, damage, name in _ADDRESS_FIELDS)
+
+
+def _needs_decoding(value: str) -> bool:
+    return ("?" in value and "=?" in value) or not value.isascii() or "\x1b" in value
 
 
 def decode_value(value: str, body_charset: str, damage: set[str], is_address: bool = False) -> str:
@@ -100,7 +105,8 @@ def decode_value(value: str, body_charset: str, damage: set[str], is_address: bo
             value = decode(raw, body_charset, set())
     # A name must not pass for an address once decoded, unless the sender encoded the address too.
     protect = is_address and "@" in _ENCODED_RUN.sub("", value)
-    pieces, position, in_quotes = [], 0, False
+    pieces: list[str] = []
+    position, in_quotes = 0, False
     for run in _ENCODED_RUN.finditer(value):
         before = value[position : run.start()]
         text = _decode_words(run[0], damage)

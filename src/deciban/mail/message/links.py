@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
 from .views import Link
 
@@ -9,13 +10,17 @@ from .views import Link
 _AUTHORITY = re.compile(r"(?:(?i:https?|ftp|wss?):|[/\\]{2})[/\\]*+([^/\\?#]*+)")
 _ORDINARY_HOST = re.compile(r"(?:[a-z0-9_-]*+\.)*[a-z][a-z0-9_-]*+")
 _SPACE_AND_CONTROLS = "".join(map(chr, range(33)))
-# Both start with a literal, which makes the search ten times faster.
-_URL_REST = r"""[^\s<>"\x00-\x1f、，；！（）【】《》「」“”\ufffd]++"""
-_AFTER_SCHEME = re.compile(rf"://(?:(?<=(?i:ttp|ftp)://)|(?<=(?i:ttps)://)){_URL_REST}")
-_AFTER_WWW = re.compile(rf"\.(?<=[Ww]{{3}}\.)(?<![A-Za-z0-9./@-]....)[\w-]++\.{_URL_REST}")
-_SCHEME_BEFORE = re.compile(r"(?i:https?|ftp)\Z", re.ASCII)
-# Chinese and Japanese put no space after a URL, and brackets enclose one.
-_END_OF_BARE_HOST = re.compile(r"[^/?#]*?[A-Za-z0-9](?=[\u3000-\ud7ff\uff00-\uffef),\]|*'])")
+# Starting with a literal character makes the search much faster than starting with the scheme.
+_URL_REST = r"""[^\x00-\x20<>"\xa0\u2000-\u200a“”\u3000、，；！（）【】《》「」\ufffd]*+"""
+_AFTER_SCHEME = re.compile(
+    rf"://(?:(?<=([Hh][Tt][Tt][Pp])://)|(?<=([Hh][Tt][Tt][Pp][Ss])://)|(?<=([Ff][Tt][Pp])://))"
+    rf"(?=[\w%\[]){_URL_REST}"
+)
+_AFTER_WWW = re.compile(rf"\.(?<=([Ww]{{3}})\.)(?<![A-Za-z0-9./@=-]....)[\w-]++\.\w{_URL_REST}")
+# Chinese and Japanese put no space after a URL, and brackets or quotes enclose one.
+_END_OF_BARE_HOST = re.compile(
+    r"((?:\w++://)?[A-Za-z0-9.:_-]++)[\u3003-\ud7ff\uff1a-\uff20),\]|*'][^@]*+\Z"
+)
 _LONGEST_HOST = 1024
 
 
@@ -60,29 +65,20 @@ def resolve(base: str, url: str) -> str:
 
 def bare_links(text: str, most: int) -> list[Link]:
     """The first `most` URLs that a mail reader would turn into links."""
-    spans: list[tuple[int, int, int]] = []
-    for count, found in enumerate(_AFTER_SCHEME.finditer(text)):
-        if count >= most:
-            break
-        start = found.start()
-        if scheme := _SCHEME_BEFORE.search(text, max(start - 5, 0), start):
-            spans.append((scheme.start(), start + 3, found.end()))
-    for count, found in enumerate(_AFTER_WWW.finditer(text)):
-        if count >= most:
-            break
-        spans.append((found.start() - 3, found.start() - 3, found.end()))
+    found = list(islice(_AFTER_SCHEME.finditer(text), most))
+    if text.count("ww.") > text.count("/www.") or ("W" in text and "WW." in text):
+        found += islice(_AFTER_WWW.finditer(text), most)
+        found.sort(key=re.Match.start)
     links, done = [], 0
-    for start, host_start, end in sorted(spans)[:most]:
-        if start < done:
+    for rest in found[:most]:
+        if rest.start() < done:
             continue
-        done = end
-        host = _END_OF_BARE_HOST.match(text, host_start, end)
-        if host and "@" not in text[host_start:end]:
-            end = host.end()
-        url = text[start:end].rstrip(".,;:!?'*]}。")
-        if url.endswith(")") and "(" not in url:
-            url = url.rstrip(".,;:!?)")
-        if start == host_start:
+        done = rest.end()
+        url = rest[rest.lastindex or 0] + rest[0]
+        if enclosed := _END_OF_BARE_HOST.match(url):
+            url = enclosed[1]
+        url = url.rstrip(".,;:!?'*]}。" if "(" in url else ".,;:!?'*]}。)")
+        if rest.re is _AFTER_WWW:
             url = "http://" + url
         links.append(Link(url, host_of(url), ""))
     return links

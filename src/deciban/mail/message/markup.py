@@ -4,54 +4,18 @@ No tree is built. The standard's tree building copies unclosed formatting elemen
 later paragraph, which lets 20 KB of HTML take most of a gigabyte.
 """
 
+import re
+
 from . import limits
-from .links import bare_links, clean_url, host_of, resolve
-from .styles import Declarations, Look, StyleSheet, declarations, pixels, restyled, style_sheet
-from .tags import TAG_NAME, TOKEN, attributes, unescape_attribute, unescape_text
+from .elements import END, NO_TAG, START, ImpliedEnd, read_tags
+from .links import bare_links, host_of, resolve
+from .styles import PLAIN_LOOK, Look, Rules, restyled, style_sheet
+from .tags import TOKEN, unescape_text
 from .views import Link, Message
 
-
-def _names(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-_BLOCKS = _names(
-    "address article aside blockquote br button caption center dd details dir div dl dt fieldset "
-    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option "
-    "p pre section select summary table td textarea th tr ul"
-)
-_NEVER_OPEN = _names(
-    "area base br col embed frame head hr html iframe img image input link meta param script "
-    "source style title track wbr"
-)
-_TABLE_PARTS = _names("table tbody thead tfoot tr td th")
-_CELLS = _names("td th")
-# A start tag ends an open element of one of the first names, unless one of the second is nearer.
-_IMPLIED_ENDS = {name: (_names("p"), _BLOCKS) for name in _BLOCKS - {"br", "button", "select"}} | {
-    "a": (_names("a"), _CELLS),
-    "li": (_names("li"), _names("ul ol td th")),
-    "td": (_CELLS, _names("tr table")),
-    "th": (_CELLS, _names("tr table")),
-    "tr": (_names("tr"), _names("table")),
-}
-_URL_ATTRIBUTES = {
-    "a": "href",
-    "area": "href",
-    "base": "href",
-    "form": "action",
-    "frame": "src",
-    "iframe": "src",
-    "image": "src",
-    "img": "src",
-}
-_TAKES_BACKGROUND = _TABLE_PARTS | {"body"}
 _LINE_BREAK = "\0"  # decoded text never holds one
-_NO_STYLES = StyleSheet({}, False)
-_PLAIN_LOOK = Look()
-
-# Name, whether it is an end tag, whether it separates words, its style and its URL.
-_Tag = tuple[str, bool, bool, Declarations | None, str | None]
-_IGNORED: _Tag = ("", False, False, None, None)
+_STYLE_ELEMENT = re.compile(r"style[^>]*+>", re.IGNORECASE)
+_FARTHEST_IMPLIED_END = 24
 
 
 class HtmlReader:
@@ -85,54 +49,56 @@ class HtmlReader:
         return "\n".join(filter(None, map(str.strip, lines)))
 
     def _walk(self, first: str, tokens: list[str], texts: list[str]) -> tuple[list[str], list[str]]:
-        distinct = dict.fromkeys(tokens)
-        sheet = self._style_sheet([token for token in distinct if token[:5].lower() == "style"])
-        tags = {token: _read_tag(token, sheet) for token in distinct}
+        """The visible and the hidden pieces. This runs once a tag, so it makes few calls."""
+        tags = read_tags(tokens, self._style_rules(tokens))
         visible: list[str] = []
         hidden: list[str] = []
-        open_names, outer_looks = [""], [_PLAIN_LOOK]
-        look = _PLAIN_LOOK
+        outer_names: list[str] = []
+        outer_looks: list[Look] = []
+        look, innermost = PLAIN_LOOK, ""
         link_url, link_start, link_depth = "", 0, 0
-        for (name, is_end, is_block, style, url), text in zip(
-            [_IGNORED, *map(tags.__getitem__, tokens)], [first, *texts], strict=True
+        for (kind, name, is_block, implied_end, style, url), text in zip(
+            [NO_TAG, *map(tags.__getitem__, tokens)], [first, *texts], strict=True
         ):
-            if name:
-                depth = 0
-                if is_end:
-                    if open_names[-1] == name:
-                        depth = len(open_names) - 1
-                    else:
-                        depth = _depth_closed_by_end(name, open_names)
-                elif name in _IMPLIED_ENDS:
-                    ended, barriers = _IMPLIED_ENDS[name]
-                    if open_names[-1] in ended or open_names[-1] not in barriers:
-                        depth = _nearest(ended, barriers, open_names)
-                if is_block and is_end and not look.is_removed:
+            if kind == END:
+                if is_block and not look.is_removed:
                     visible.append(_LINE_BREAK)
-                if depth:
-                    look = outer_looks[depth]
-                    del open_names[depth:], outer_looks[depth:]
-                if link_depth and (0 < depth <= link_depth or name == "a"):
+                if name == innermost:
+                    innermost, look = outer_names.pop(), outer_looks.pop()
+                elif depth := _depth_ended(name, innermost, outer_names):
+                    innermost, look = outer_names[depth - 1], outer_looks[depth - 1]
+                    del outer_names[depth - 1 :], outer_looks[depth - 1 :]
+                if link_depth and (name == "a" or len(outer_names) < link_depth):
                     self._add_link(link_url, visible[link_start:])
                     link_depth = 0
-                if not is_end:
-                    own_look = restyled(look, style) if style else look
-                    if is_block and not own_look.is_removed:
-                        visible.append(_LINE_BREAK)
-                    if name not in _NEVER_OPEN:
-                        if len(open_names) > limits.HTML_DEPTH:
-                            del open_names[-1], outer_looks[-1]
-                        open_names.append(name)
+            elif kind:
+                if (
+                    implied_end
+                    and (innermost in implied_end[0] or innermost not in implied_end[1])
+                    and (depth := _depth_implied(implied_end, innermost, outer_names))
+                ):
+                    innermost, look = outer_names[depth - 1], outer_looks[depth - 1]
+                    del outer_names[depth - 1 :], outer_looks[depth - 1 :]
+                if link_depth and (name == "a" or len(outer_names) < link_depth):
+                    self._add_link(link_url, visible[link_start:])
+                    link_depth = 0
+                own_look = restyled(look, style) if style else look
+                if is_block and not own_look.is_removed:
+                    visible.append(_LINE_BREAK)
+                if kind == START:
+                    if len(outer_names) < limits.HTML_DEPTH:
+                        outer_names.append(innermost)
                         outer_looks.append(look)
-                        look = own_look
-                    if url and name == "a":
-                        link_url, link_start, link_depth = url, len(visible), len(open_names) - 1
-                    elif url:
+                    innermost, look = name, own_look
+                if url:
+                    if name == "a":
+                        link_url, link_start, link_depth = url, len(visible), len(outer_names)
+                    else:
                         self._add_resource(name, url, own_look)
             if not text:
                 continue
             if text.isspace():
-                if not look.is_removed:
+                if not is_block and not look.is_removed:
                     visible.append(" ")
                 continue
             if "&" in text:
@@ -149,11 +115,12 @@ class HtmlReader:
             self._add_link(link_url, visible[link_start:])
         return visible, hidden
 
-    def _style_sheet(self, elements: list[str]) -> StyleSheet:
-        css = "".join([element.partition(">")[2] for element in elements])
+    def _style_rules(self, tokens: list[str]) -> Rules:
+        starts = [_STYLE_ELEMENT.match(token) for token in tokens if token[0] in "sS"]
+        css = "".join([start.string[start.end() :] for start in starts if start])
         css = css[: self._style_characters_left]
         self._style_characters_left -= len(css)
-        return style_sheet(css) if css else _NO_STYLES
+        return style_sheet(css) if css else {}
 
     def _links_left(self) -> int:
         return limits.LINKS - len(self._message.links)
@@ -176,77 +143,25 @@ class HtmlReader:
             self._message.images.append(url)
 
 
-def _depth_closed_by_end(name: str, open_names: list[str]) -> int:
-    if name not in open_names:
+def _depth_ended(name: str, innermost: str, outer_names: list[str]) -> int:
+    """The depth of the element that an end tag closes, or 0."""
+    if name not in outer_names or innermost == "table":
         return 0
-    depth = len(open_names) - 1 - open_names[::-1].index(name)
+    depth = len(outer_names) - 1 - outer_names[::-1].index(name)
     # An end tag cannot reach out of the table that it stands in.
-    return 0 if "table" in open_names[depth + 1 :] else depth
+    return 0 if "table" in outer_names[depth + 1 :] else depth
 
 
-def _nearest(names: frozenset[str], barriers: frozenset[str], open_names: list[str]) -> int:
-    for depth in range(len(open_names) - 1, max(len(open_names) - 24, 0), -1):
-        if open_names[depth] in names:
+def _depth_implied(implied_end: ImpliedEnd, innermost: str, outer_names: list[str]) -> int:
+    """The depth of the element that a start tag closes, or 0."""
+    ended, barriers = implied_end
+    depth = len(outer_names)
+    if innermost in ended:
+        return depth
+    for name in outer_names[:-_FARTHEST_IMPLIED_END:-1]:
+        depth -= 1
+        if name in ended:
             return depth
-        if open_names[depth] in barriers:
+        if name in barriers:
             break
     return 0
-
-
-def _read_tag(token: str, sheet: StyleSheet) -> _Tag:
-    found = TAG_NAME.match(token)
-    if not found:
-        return _IGNORED
-    name = found[0].lower()
-    if name[0] == "/":
-        # Text after </body> is still in the body.
-        return _IGNORED if name == "/body" else (name[1:], True, name[1:] in _BLOCKS, None, None)
-    if name in ("style", "script", "title"):
-        return _IGNORED
-    values = attributes(token, found.end()) if len(token) > found.end() + 1 else {}
-    style = _style_of(name, values, sheet)
-    url = None
-    if name in _URL_ATTRIBUTES and not (name == "img" and _is_tracking_pixel(values, style)):
-        url = clean_url(unescape_attribute(values.get(_URL_ATTRIBUTES[name], "")))
-    return name, False, name in _BLOCKS, style, url
-
-
-def _style_of(name: str, values: dict[str, str], sheet: StyleSheet) -> Declarations:
-    """Weakest first: attributes, then the style sheet, then the element's own style."""
-    style: Declarations = {}
-    if name == "a" and "href" in values:
-        style["color"] = "link()"
-    elif name == "font" or name == "body":
-        if colour := values.get("color" if name == "font" else "text"):
-            style["color"] = colour.strip().lower()[:40]
-        if "size" in values:
-            style["font-size"] = "medium"
-    if name in _TAKES_BACKGROUND:
-        if "bgcolor" in values:
-            style["background"] = values["bgcolor"].strip().lower()[:40]
-        if values.get("background"):
-            style["background-image"] = "url()"
-    if "hidden" in values or name == "template":
-        style["display"] = "none"
-    if rules := sheet.rules:
-        selectors = [name]
-        if sheet.has_classes:
-            for class_name in values.get("class", "").lower().split():
-                selectors += f".{class_name}", f"{name}.{class_name}"
-            if "id" in values:
-                selectors.append("#" + values["id"].lower())
-        for selector in selectors:
-            if selector in rules:
-                style.update(rules[selector])
-    if "style" in values:
-        style.update(declarations(unescape_attribute(values["style"])))
-    return style
-
-
-def _is_tracking_pixel(values: dict[str, str], style: Declarations) -> bool:
-    for side in ("width", "height"):
-        size = style.get(side) or values.get(side, "")[:20]
-        length = pixels(size)
-        if length is not None and length <= 2 and not size.endswith("%"):
-            return True
-    return False

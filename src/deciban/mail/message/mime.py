@@ -20,6 +20,7 @@ _WELL_FORMED_FIELDS = re.compile(
     rb"(?:\n(?!--|<)[!-9;-~]++[ \t]*+:(?!//)[^\n]*+(?:\n[ \t][^\n]*+)*+)*+"
 )
 _HEADER_END = re.compile(rb"\n(?:\n|--|\Z)")
+_HEADER_LIKE = re.compile(rb"\n(?:X-[\w-]++:|(?i:boundary|charset|name|filename)=)")
 _LINE = re.compile(rb"\n[^\n]*+(?:\n[ \t][^\n]*+)*+")
 _DASHED_LINE = re.compile(rb"\n--([^\n]*+)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--([^\n]{1,200}+)\n(?i:content-)")
@@ -145,9 +146,10 @@ class PartReader:
             self._damage.add("HEADER_MALFORMED")
             stray = _LINE.match(data, position, position + 65536)
             assert stray
-            if fields and (last := next(reversed(fields))).startswith("content-"):
+            if b"=" in stray[0] and "content-type" in fields:
                 # Parameters that were folded without an indent.
-                fields[last][-1] += " " + " ".join(stray[0][:1000].decode("latin-1").split())
+                extra = " ".join(stray[0][:1000].decode("latin-1").split())
+                fields["content-type"][0] = f"{fields['content-type'][0][:4000]}; {extra}"
             position = _line_end(data, stray.end())
 
     def _is_stray_line(self, data: bytes, position: int, fields: Fields) -> bool:
@@ -163,9 +165,10 @@ class PartReader:
             return True
         if not fields or not found or found[0] != b"\n\n" or found.end() == len(data):
             return False
-        return _token(fields, "content-transfer-encoding") == "base64" or fields[
-            next(reversed(fields))
-        ][-1].endswith(";")
+        return (
+            _token(fields, "content-transfer-encoding") == "base64"
+            or _HEADER_LIKE.search(data, position, end) is not None
+        )
 
     def _read_huge_header(self, data: bytes, start: int, fields: Fields) -> tuple[Fields, int]:
         self._damage.add("LIMIT_REACHED")
@@ -222,7 +225,7 @@ class PartReader:
         if multipart.content_type == "multipart/alternative" and len(starts) > 1:
             ends = [*starts[1:], len(self.shown)]
             choices = [self.shown[start:end] for start, end in zip(starts, ends, strict=True)]
-            self.shown[starts[0] :] = max(reversed(choices), key=_richness)
+            self.shown[starts[0] :] = _preferred(choices)
 
     def _may_rescan(self) -> bool:
         self._rescans -= 1
@@ -281,8 +284,10 @@ def _open(
         depths[boundary] = len(multiparts) - 1
 
 
-def _richness(parts: list[TextPart]) -> int:
-    return bool(parts) + any(part.is_html for part in parts)
+def _preferred(choices: list[list[TextPart]]) -> list[TextPart]:
+    """The last alternative that has HTML, or else the last that has text."""
+    with_html = [parts for parts in choices if any(part.is_html for part in parts)]
+    return (with_html or [parts for parts in choices if parts] or choices)[-1]
 
 
 def _token(fields: Fields, name: str) -> str:

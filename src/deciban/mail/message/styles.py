@@ -1,14 +1,17 @@
 """The little of CSS that decides whether text can be seen. When unsure, it can."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 Colour = tuple[int, int, int] | str  # a name that is not in the table equals only itself
 Declarations = dict[str, str]
+Rules = dict[str, Declarations]  # by "tag", ".class", "tag.class" or "#id"
 
 
-class Look(NamedTuple):
+# Equal looks and styles are shared, so that they can be cached by identity.
+@dataclass(slots=True, eq=False)
+class Look:
     """What an element passes on to its text and its descendants."""
 
     is_hidden: bool = False  # follows from the other fields
@@ -19,15 +22,27 @@ class Look(NamedTuple):
     background: Colour | None = (255, 255, 255)
 
 
-class StyleSheet(NamedTuple):
-    rules: dict[str, Declarations]  # by "tag", ".class", "tag.class" or "#id"
-    has_classes: bool
+@dataclass(slots=True, eq=False)
+class Style:
+    """What an element changes. An empty value changes nothing."""
 
+    removes: bool
+    visibility: str
+    font_size: str
+    colour: str
+    background: str
+
+
+_shared_look = lru_cache(maxsize=2048)(Look)
+_shared_style = lru_cache(maxsize=2048)(Style)
+PLAIN_LOOK = Look()
+_REMOVED_LOOK = Look(is_hidden=True, is_removed=True)
+UNKNOWN_COLOUR = "unknown()"
 
 _DECLARATION = re.compile(
     r";\s*+(display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?"
     r"|(?:max-)?(?:height|width)|overflow(?:-[xy])?|position|left|top|text-indent"
-    r"|margin-(?:left|top)|clip)\s*+:\s*+([^;]{1,200})"
+    r"|margin-(?:left|top))\s*+:\s*+([^;]{1,200})"
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LENGTH = re.compile(r"([+-]?(?:\d{1,9}(?:\.\d*+)?|\.\d++))([a-z%]*)")
@@ -52,13 +67,22 @@ _TRANSPARENT = "transparent"
 _KEEPS_THE_COLOUR = {"", "inherit", "none", "unset", "currentcolor"}
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*+(?:\.[\w-]++)?|#[\w-]++")
 _LAST_SIMPLE_SELECTOR = re.compile(r"[.#]?[\w-]++\Z")
-_BRACES = re.compile(r"([{}])")
 _LARGEST_UNREADABLE_FONT = 2.0
+_CAN_REMOVE = {"display", "opacity", "position", "text-indent", "margin-left", "margin-top"} | {
+    "overflow",
+    "overflow-x",
+    "overflow-y",
+}
 _OFF_SCREEN = -500.0
 _SAME_COLOUR_DISTANCE = 18  # summed over red, green and blue
 
 
 def declarations(style: str) -> Declarations:
+    """The properties that bear on hiding. The result is shared, so do not change it."""
+    return _cached_declarations(style) if len(style) < 1000 else _declarations(style)
+
+
+def _declarations(style: str) -> Declarations:
     style = ";" + style.lower()
     if "/*" in style:
         style = _COMMENT.sub("", style)
@@ -75,57 +99,81 @@ def declarations(style: str) -> Declarations:
     return found
 
 
-def style_sheet(css: str) -> StyleSheet:
+_cached_declarations = lru_cache(maxsize=2048)(_declarations)
+
+
+@lru_cache(maxsize=32)
+def style_sheet(css: str) -> Rules:
     """The simple rules outside @media. Other rules may reveal text, but never hide it."""
-    rules: dict[str, Declarations] = {}
+    rules: Rules = {}
     css = _COMMENT.sub("", css.lower()).replace("<!--", "").replace("-->", "")
-    pieces = _BRACES.split(css)
-    depth, selectors = 0, ""
-    for text, brace in zip(pieces[::2], pieces[1::2], strict=False):
-        if brace == "{":
-            depth += 1
-            selectors = text.rpartition(";")[2]
+    depth = 0
+    for rule in css.split("}"):
+        head, brace, body = rule.rpartition("{")
+        if not brace:
+            depth = max(depth - 1, 0)
             continue
-        found = declarations(text) if selectors and "@" not in selectors else None
-        for selector in selectors.split(",") if found else ():
-            selector = selector.strip()[-100:]
-            if found and depth == 1 and _SIMPLE_SELECTOR.fullmatch(selector):
-                rules.setdefault(selector, {}).update(found)
-            elif found and (revealing := _revealing(found)):
-                last = _LAST_SIMPLE_SELECTOR.search(selector)
-                if last and ":" not in selector:
-                    rules.setdefault(last[0], {}).update(revealing)
-        depth, selectors = max(depth - 1, 0), ""
-    return StyleSheet(rules, any("." in name or "#" in name for name in rules))
+        depth += head.count("{")
+        if found := declarations(body):
+            for selector in head.rpartition("{")[2].rpartition(";")[2].split(","):
+                name, is_simple = _subject_of(selector.strip()[-100:])
+                if is_simple and not depth:
+                    rules[name] = rules[name] | found if name in rules else found
+                elif name and (revealing := _revealing(found)):
+                    rules[name] = rules.get(name, {}) | revealing
+    return rules
+
+
+@lru_cache(maxsize=2048)
+def _subject_of(selector: str) -> tuple[str, bool]:
+    """The tag, class or id that a selector styles, and whether that is all it says."""
+    if _SIMPLE_SELECTOR.fullmatch(selector):
+        return selector, True
+    last = _LAST_SIMPLE_SELECTOR.search(selector)
+    return last[0] if last and ":" not in selector and "@" not in selector else "", False
 
 
 def _revealing(found: Declarations) -> Declarations:
-    revealing = {name: "unknown()" for name in ("color", "background") if name in found}
+    revealing: Declarations = {}
+    for name in ("color", "background"):
+        if name in found:
+            revealing[name] = UNKNOWN_COLOUR
     if (pixels(found.get("font-size", "")) or 0) > _LARGEST_UNREADABLE_FONT:
         revealing["font-size"] = found["font-size"]
     return revealing
 
 
-def restyled(look: Look, style: Declarations) -> Look:
+def style_from(found: Declarations) -> Style | None:
+    background = found.get("background", "")
+    if found.get("background-image", "none") != "none" or found.get("position") == "absolute":
+        background = UNKNOWN_COLOUR
+    changes = (
+        not _CAN_REMOVE.isdisjoint(found) and _removes(found),
+        found.get("visibility", ""),
+        found.get("font-size", ""),
+        found.get("color", ""),
+        background,
+    )
+    return _shared_style(*changes) if any(changes) else None
+
+
+@lru_cache(maxsize=4096)
+def restyled(look: Look, style: Style) -> Look:
     """The look of an element that has `style`, inside one that has `look`."""
-    _, is_removed, is_invisible, font_pixels, colour, background = look
-    if is_removed or _removes(style):
-        return Look(is_hidden=True, is_removed=True)
-    if "visibility" in style and style["visibility"] != "inherit":
-        is_invisible = style["visibility"] in ("hidden", "collapse")
-    if "font-size" in style:
-        font_pixels = _font_pixels(style["font-size"], font_pixels)
-    if "color" in style and style["color"] not in _KEEPS_THE_COLOUR:
-        colour = _colour(style["color"])
-    if "background" in style and style["background"] not in _KEEPS_THE_COLOUR:
-        painted = _colour(style["background"])
-        background = background if painted == _TRANSPARENT else painted
-    if style.get("background-image", "none") != "none" or style.get("position") == "absolute":
-        background = None
+    if look.is_removed or style.removes:
+        return _REMOVED_LOOK
+    is_invisible, colour, background = look.is_invisible, look.colour, look.background
+    if style.visibility not in ("", "inherit"):
+        is_invisible = style.visibility in ("hidden", "collapse")
+    font_pixels = _font_pixels(style.font_size, look.font_pixels)
+    if style.colour not in _KEEPS_THE_COLOUR:
+        colour = _colour(style.colour)
+    if style.background not in _KEEPS_THE_COLOUR and _colour(style.background) != _TRANSPARENT:
+        background = _colour(style.background)
     is_hidden = (
         is_invisible or font_pixels <= _LARGEST_UNREADABLE_FONT or _blends(colour, background)
     )
-    return Look(is_hidden, False, is_invisible, font_pixels, colour, background)
+    return _shared_look(is_hidden, False, is_invisible, font_pixels, colour, background)
 
 
 def _removes(style: Declarations) -> bool:
@@ -164,7 +212,7 @@ def pixels(length: str) -> float | None:
 def _font_pixels(size: str, inherited: float) -> float:
     length = pixels(size)
     if length is None or length < 0:
-        return inherited if size in ("inherit", "unset", "smaller", "larger") else 16.0
+        return inherited if size in ("", "inherit", "unset", "smaller", "larger") else 16.0
     is_relative = size.endswith(("em", "%")) and not size.endswith("rem")
     return length * inherited / 16 if is_relative else length
 

@@ -37,7 +37,13 @@ def attributes(tag: str, start: int) -> dict[str, str]:
 
 
 def unescape_text(text: str) -> str:
-    return _REFERENCE_IN_TEXT.sub(_character, text.replace("&nbsp;", " "))
+    text = text.replace("&nbsp;", " ")
+    if len(text) > 200:
+        # Newsletters pad their preview line with hundreds of these.
+        for reference in ("&zwnj;", "&#847;", "&#8199;", "&#173;", "&shy;", "&#8204;", "&#65279;"):
+            if reference in text:
+                text = text.replace(reference, _look_up(reference))
+    return _REFERENCE_IN_TEXT.sub(_character, text) if "&" in text else text
 
 
 def unescape_attribute(value: str) -> str:
