@@ -10,7 +10,7 @@ _DATED = re.compile(
     rb"|\d\d? [A-Z][a-z]{2} \d{4} \d\d?:\d\d(?::\d\d)?)"
     rb"(?: +(?:[-+]\d{4}|[A-Z]{1,5}|remote from \S+))?\s*"
 )
-_UNDATED = re.compile(rb"From +(?:-|MAILER-DAEMON|\S+@\S+)?\s*")
+_UNDATED = re.compile(rb"From ++(?:-|MAILER-DAEMON|[^\s@]++@\S++)?\s*")
 # Senders with spaces in them, and other dates, to the second.
 _ODDLY_DATED = re.compile(rb"From .+ \d\d?:\d\d?:\d\d [-+]?\d{4}\s*")
 # `git format-patch` starts a patch with this date, and people paste patches into mail.
