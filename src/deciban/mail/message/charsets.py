@@ -111,7 +111,7 @@ def _is_mostly_readable(text: str, high_bytes: int) -> bool:
 def _guess_codec(data: bytes) -> str:
     # Detection is slow and markup tells it nothing, so it sees only the first non-ASCII words.
     start = max(data.decode("ascii", "replace").find("\ufffd") - 6, 0)
-    sample = b"".join(_NON_ASCII_WORDS.findall(data, start, start + 1024))[:300]
+    sample = b"".join(_NON_ASCII_WORDS.findall(data, start, start + 1024))[:160]
     detector = EncodingDetector()
     detector.feed(sample, last=False)  # the sample may end inside a character
     return _codec_for(detector.guess(tld=None, allow_utf8=False)) or "cp1252"

@@ -55,6 +55,8 @@ def read_tags(tokens: list[str], rules: Rules) -> dict[str, Tag]:
     tags = dict.fromkeys(tokens, NO_TAG)
     selectors_in_use = rules.keys()
     for token in tags:
+        if token[0] == "!":
+            continue
         # Tags repeat from message to message, but for their URLs.
         url, rest = "", token
         if token[0] in "ai" and (start := _UP_TO_URL.match(token)):
@@ -67,9 +69,10 @@ def read_tags(tokens: list[str], rules: Rules) -> dict[str, Tag]:
             for selector in selectors:
                 if selector in rules:
                     found.update(rules[selector])
-            tag = (*tag[:4], style_from(found | strong), tag[5])
+            found.update(strong)
+            tag = tag[0], tag[1], tag[2], tag[3], style_from(found), tag[5]
         if url and tag[5]:
-            tag = (*tag[:5], clean_url(unescape_attribute(url)))
+            tag = tag[0], tag[1], tag[2], tag[3], tag[4], clean_url(unescape_attribute(url))
         tags[token] = tag
     return tags
 

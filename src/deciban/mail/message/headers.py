@@ -13,7 +13,7 @@ from .transfer import salvage_base64
 Fields = dict[str, list[str]]
 
 _VERDICT_NAME = re.compile(
-    rb"x-(?:.*(?:spam|virus|junk|phish|malware|bogosity|mailscanner|amavis|bayes|crm114)"
+    rb"x-(?:.*(?:spam|virus|junkmail|phish|malware|bogosity|mailscanner|amavis|bayes|crm114)"
     rb"|forefront|microsoft-antispam|ms-exchange-organization-[sbp]cl|barracuda|proofpoint"
     rb"|ironport-av|clamav|scanned-by|scanner|razor|pyzor|dcc-|canit|greylist|cmae-|cnfs-|ui-filter"
     rb"|text-classification|sophos|sea-|pmx-|klms-|kse-|tm-as-|vr-|vade|assp-|declude|osbf-"

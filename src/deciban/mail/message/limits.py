@@ -7,8 +7,10 @@ PARTS = 12_000
 TEXT_PARTS = 1_000
 ATTACHMENTS = 1_000
 BOUNDARY_LINES = 300_000  # lines that start with two dashes
-REPAIRS = 1_000  # stray header lines skipped
-RESCANS = 3  # guessed boundaries and encoded nested messages: each reads its bytes again
+REPAIRS = 200  # stray header lines skipped
+# A guessed boundary or an encoded nested message means reading some bytes again.
+RESCANS = 50
+RESCANNED_BYTES = 16 << 20
 PLAIN_BYTES = 512 << 10
 HTML_BYTES = 2 << 20
 HTML_TAGS = 30_000

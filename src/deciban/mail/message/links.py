@@ -21,6 +21,7 @@ _AFTER_WWW = re.compile(rf"\.(?<=([Ww]{{3}})\.)(?<![A-Za-z0-9./@=-]....)[\w-]++\
 _END_OF_BARE_HOST = re.compile(
     r"((?:\w++://)?[A-Za-z0-9.:_-]++)[\u3003-\ud7ff\uff1a-\uff20),\]|*'][^@]*+\Z"
 )
+_WWW = re.compile(r"ww\.(?<!/www\.)")
 _LONGEST_HOST = 1024
 
 
@@ -66,7 +67,7 @@ def resolve(base: str, url: str) -> str:
 def bare_links(text: str, most: int) -> list[Link]:
     """The first `most` URLs that a mail reader would turn into links."""
     found = list(islice(_AFTER_SCHEME.finditer(text), most))
-    if text.count("ww.") > text.count("/www.") or ("W" in text and "WW." in text):
+    if _WWW.search(text) or "WW." in text:
         found += islice(_AFTER_WWW.finditer(text), most)
         found.sort(key=re.Match.start)
     links, done = [], 0

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from . import limits
 from .headers import (
@@ -10,6 +11,7 @@ from .headers import (
     add_essential_fields,
     add_fields,
     decode_value,
+    is_verdict_header,
     parameters,
 )
 from .transfer import undo_transfer_encoding
@@ -26,6 +28,7 @@ _DASHED_LINE = re.compile(rb"\n--([^\n]*+)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--([^\n]{1,200}+)\n(?i:content-)")
 _CONTENT_TYPE = re.compile(r"""["']?([\w.+-]{1,80})\s*+/\s*+([\w.+-]{1,120})""", re.ASCII)
 _TOKEN = re.compile(r"[\w-]+", re.ASCII)
+_NO_OPTIONS: dict[str, str] = {}
 _TEXT_TYPES = {"text/plain", "text/html", "text/enriched", "message/delivery-status"}
 _MESSAGE_TYPES = {"message/rfc822", "message/global", "message/news"}
 # A bounce quotes these. They are not for reading, and may hold a filter's verdict.
@@ -61,6 +64,7 @@ class PartReader:
         self._boundary_lines = limits.BOUNDARY_LINES
         self._repairs = limits.REPAIRS
         self._rescans = limits.RESCANS
+        self._bytes_to_rescan = limits.RESCANNED_BYTES
 
     def read(self, data: bytes) -> None:
         """Read a message that has LF line ends and starts with one."""
@@ -72,7 +76,13 @@ class PartReader:
             fields, position = self._read_header(data, position)
             if not part_types:
                 self._message.headers = fields
-            content_type, options = self._content_type(fields, default_type)
+            content_type, options = default_type, _NO_OPTIONS
+            if "content-type" in fields:
+                content_type, options, is_well_formed = _content_type(
+                    fields["content-type"][0][:8192]
+                )
+                if not is_well_formed:
+                    self._damage.add("CONTENT_TYPE_MALFORMED")
             part_types.append(content_type)
             if len(part_types) >= limits.PARTS:
                 self._damage.add("LIMIT_REACHED")
@@ -92,7 +102,7 @@ class PartReader:
                     self._damage.add("BOUNDARY_MISSING")
                     self._close(multiparts, depths)
                     guess = _LIKELY_BOUNDARY.search(data, position, min(start, position + 8192))
-                    if guess and self._may_rescan():
+                    if guess and self._may_rescan(start - position):
                         _open(multiparts, depths, guess[1].rstrip(), content_type)
                         end, depth, is_last = guess.end(1), len(multiparts) - 1, False
                     else:
@@ -157,8 +167,8 @@ class PartReader:
         if self._repairs <= 0:
             return False
         self._repairs -= 1
-        found = _HEADER_END.search(data, position, position + 32768)
-        end = found.start() if found else position + 32768
+        found = _HEADER_END.search(data, position, position + 16384)
+        end = found.start() if found else position + 16384
         if end == position:
             return False
         if ESSENTIAL_FIELD.search(data, position, end):
@@ -184,19 +194,8 @@ class PartReader:
         self._header_bytes_to_read -= read
         if first_lines := _WELL_FORMED_FIELDS.match(data, start, start + read):
             add_fields(fields, first_lines[0].rpartition(b"\n")[0])
-        return fields | essential, end + 1
-
-    def _content_type(self, fields: Fields, default: str) -> tuple[str, dict[str, str]]:
-        if "content-type" not in fields:
-            return default, {}
-        value = fields["content-type"][0]
-        if found := _CONTENT_TYPE.match(value):
-            return f"{found[1]}/{found[2]}".lower(), parameters(value)
-        self._damage.add("CONTENT_TYPE_MALFORMED")
-        options = parameters(value)
-        if "boundary" in options:
-            return "multipart/mixed", options
-        return "text/html" if "html" in value.lower() else "text/plain", options
+        kept = {name: fields[name] for name in fields if not is_verdict_header(name.encode())}
+        return kept | essential, end + 1
 
     def _next_delimiter(
         self, data: bytes, position: int, depths: dict[bytes, int]
@@ -227,11 +226,13 @@ class PartReader:
             choices = [self.shown[start:end] for start, end in zip(starts, ends, strict=True)]
             self.shown[starts[0] :] = _preferred(choices)
 
-    def _may_rescan(self) -> bool:
-        self._rescans -= 1
-        if self._rescans < 0:
+    def _may_rescan(self, size: int) -> bool:
+        if self._rescans <= 0 or self._bytes_to_rescan <= 0:
             self._damage.add("LIMIT_REACHED")
-        return self._rescans >= 0
+            return False
+        self._rescans -= 1
+        self._bytes_to_rescan -= size
+        return True
 
     def _add_leaf(
         self, body: bytes, fields: Fields, content_type: str, options: dict[str, str]
@@ -256,7 +257,7 @@ class PartReader:
                 part = TextPart(content, options.get("charset", ""), content_type == "text/html")
                 self.texts.append(part)
                 self.shown.append(part)
-        elif content_type in _MESSAGE_TYPES and self._may_rescan():
+        elif content_type in _MESSAGE_TYPES and self._may_rescan(len(content)):
             self.read(b"\n" + with_lf_line_ends(content))
         else:
             disposition = fields.get("content-disposition", ("",))[0]
@@ -274,6 +275,17 @@ def with_lf_line_ends(data: bytes) -> bytes:
     data = data.replace(b"\r\n", b"\n")
     # Mail that was converted twice has two carriage returns.
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+@lru_cache(maxsize=256)
+def _content_type(value: str) -> tuple[str, dict[str, str], bool]:
+    """The type, its parameters, and whether the type was well formed or is a guess."""
+    options = parameters(value)
+    if found := _CONTENT_TYPE.match(value):
+        return f"{found[1]}/{found[2]}".lower(), options, True
+    if "boundary" in options:
+        return "multipart/mixed", options, False
+    return "text/html" if "html" in value.lower() else "text/plain", options, False
 
 
 def _open(

@@ -85,7 +85,7 @@ def _decode_part(part: TextPart, damage: set[str]) -> str:
     text = decode(part.content, part.charset, damage)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\0", "")
+    return text.replace("\0", "") if "\0" in text else text
 
 
 def _shorten(parts: list[TextPart], budget: int, damage: set[str]) -> None:
@@ -95,13 +95,23 @@ def _shorten(parts: list[TextPart], budget: int, damage: set[str]) -> None:
         if len(part.content) > share:
             padding = _HTML_PADDING if part.is_html else _PLAIN_PADDING
             runs = _MOST_PADDING_RUNS // len(parts)
-            part.content = _start_without_padding(part.content, padding, share + 1, runs)
-        if len(part.content) > share:
-            damage.add("LIMIT_REACHED")
-            # Cut between words, not inside a character.
-            gap = max(part.content.rfind(blank, share // 2, share) for blank in (b" ", b"\n"))
-            part.content = part.content[: gap if gap > 0 else share]
+            start = _start_without_padding(part.content, padding, share + 1, runs)
+            if len(start) > share:
+                damage.add("LIMIT_REACHED")
+                start = _join_ends(
+                    start[: share * 7 // 8], part.content[-share // 8 :], part.is_html
+                )
+            part.content = start
         budget -= len(part.content)
+
+
+def _join_ends(start: bytes, end: bytes, is_html: bool) -> bytes:
+    """Cut before a tag or between words, where that is near, rather than inside a character."""
+    for gap in (b"<", b"\n", b" ") if is_html else (b"\n", b" "):
+        cut, resume = start.rfind(gap, len(start) // 2), end.find(gap, 0, len(end) // 2)
+        if cut >= 0 and resume >= 0:
+            return start[:cut] + end[resume:]
+    return start + end
 
 
 def _start_without_padding(data: bytes, padding: re.Pattern[bytes], size: int, runs: int) -> bytes:

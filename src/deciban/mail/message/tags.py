@@ -7,7 +7,9 @@ from functools import lru_cache
 # or a whole element whose content is not markup.
 TOKEN = re.compile(
     r"""<(
-        (?=[sStTiI][tTcCiIfF])(?i:
+        /[^>"']*+>  # This branch and the next only take the usual tags sooner.
+      | (?!s[tTcC]|t[iI])[a-z][^>"']*+(?:(?<==)"[^"]*+"[^>"']*+)*+>
+      | (?=[sStTiI][tTcCiIfF])(?i:
             style(?=[\s/>])(?:[^<]++|<(?!/style))*+
           | script(?=[\s/>])(?:[^<]++|<(?!/script))*+
           | title(?=[\s/>])[^<]*+

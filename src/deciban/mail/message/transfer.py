@@ -11,7 +11,8 @@ _NOT_CONTROL = bytes(range(32, 256)) + b"\t\n\r\x1b"
 _UNENCODED = {"", "7bit", "8bit", "binary", "7-bit", "8-bit"}
 _PARAGRAPH_START = re.compile(rb"\n(?:(?<==\n)|(?=[\n_-]))")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++\n")
-_MOST_PIECES = 1_000
+_MOST_PARAGRAPHS = 20
+_MOST_RUNS = 10_000
 
 
 def undo_transfer_encoding(body: bytes, encoding: str, is_text: bool, damage: set[str]) -> bytes:
@@ -36,7 +37,7 @@ def _repair_base64(body: bytes, is_text: bool, damage: set[str]) -> bytes:
         return salvage_base64(body)
     # Lists add a footer after the base64, and some senders label plain text as base64.
     pieces = []
-    for paragraph in _PARAGRAPH_START.split(body, _MOST_PIECES):
+    for paragraph in _PARAGRAPH_START.split(body, _MOST_PARAGRAPHS):
         decoded = salvage_base64(paragraph)
         is_prose = paragraph[:4096].strip().translate(None, _ALPHABET + b"=\n") and not (
             decoded and _looks_like_text(decoded[:4096])
@@ -54,7 +55,7 @@ def _looks_like_text(data: bytes) -> bool:
 def salvage_base64(data: bytes) -> bytes:
     """Decode past stray characters, missing padding and padding in the middle."""
     pieces = []
-    for run in data.translate(None, _NOT_BASE64).split(b"=", min(len(data) // 8 + 2, 100)):
+    for run in data.translate(None, _NOT_BASE64).split(b"=", min(len(data) // 24 + 4, _MOST_RUNS)):
         if run := run.translate(None, b"="):
             spare = len(run) % 4
             pieces.append(b64decode(run[:-1] if spare == 1 else run + b"=" * (-spare % 4)))
