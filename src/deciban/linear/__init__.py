@@ -1,7 +1,54 @@
 """Linear models: any loss with any penalty, on dense or sparse data. See docs/linear.md."""
 
-from deciban.linear.errors import ConvergenceWarning, LinearError
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from deciban.linear.blocks import block_hessian, block_loss, fit_objective
+from deciban.linear.curves import Curve, learning_curve, validation_curve
+from deciban.linear.errors import (
+    CollinearityWarning,
+    ConvergenceWarning,
+    LinearError,
+    SeparationWarning,
+)
 from deciban.linear.fitting import fit
+from deciban.linear.inference import Inference, infer
+from deciban.linear.metrics import Threshold, best_threshold, mean_squared_error, zero_one_loss
+from deciban.linear.path import L1Path, l1_path
 from deciban.linear.result import Certificate, Fit
 
-__all__ = ["Certificate", "ConvergenceWarning", "Fit", "LinearError", "fit"]
+if TYPE_CHECKING:
+    from deciban.linear.estimators import LinearClassifier, LinearRegressor
+
+__all__ = [
+    "Certificate",
+    "CollinearityWarning",
+    "ConvergenceWarning",
+    "Curve",
+    "Fit",
+    "Inference",
+    "L1Path",
+    "LinearClassifier",
+    "LinearError",
+    "LinearRegressor",
+    "SeparationWarning",
+    "Threshold",
+    "best_threshold",
+    "block_hessian",
+    "block_loss",
+    "fit",
+    "fit_objective",
+    "infer",
+    "l1_path",
+    "learning_curve",
+    "mean_squared_error",
+    "validation_curve",
+    "zero_one_loss",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The estimators need scikit-learn, which takes longer to import than most fits take to run.
+    if name in ("LinearClassifier", "LinearRegressor"):
+        return getattr(import_module("deciban.linear.estimators"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,3 +9,11 @@ class LinearError(DecibanError, ValueError):
 
 class ConvergenceWarning(UserWarning):
     """A fit stopped short of its tolerance."""
+
+
+class SeparationWarning(ConvergenceWarning):
+    """Unpenalised columns separate the classes, so no weights are the best."""
+
+
+class CollinearityWarning(UserWarning):
+    """Unpenalised columns repeat each other, so many weights are equally good."""

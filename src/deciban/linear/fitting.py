@@ -1,14 +1,19 @@
-"""The one entry point: check the inputs, pick a solver, report."""
+"""The one entry point: state the problem, solve it, and say what went wrong if anything did."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from deciban.linear.errors import ConvergenceWarning, LinearError
-from deciban.linear.losses import LOSSES
+from deciban.linear import choice, degeneracy, inputs
+from deciban.linear.errors import CollinearityWarning, ConvergenceWarning, SeparationWarning
 from deciban.linear.problem import Problem
-from deciban.linear.result import Fit
+from deciban.linear.result import Certificate, Fit
+from deciban.linear.statement import Coordinates, check_limits, state_problem
+
+# Weights without a penalty are read as estimates, and only a tight fit reveals separation.
+UNPENALISED_TOLERANCE = 1e-10
 
 
 def fit(
@@ -16,49 +21,98 @@ def fit(
     y: Any,
     *,
     loss: str = "logistic",
-    penalty: str = "l2",
+    penalty: str | None = "l2",
     C: float = 1.0,
+    l1_ratio: float = 0.5,
     fit_intercept: bool = True,
     sample_weight: Any = None,
+    class_weight: Any = None,
     prior: Any = None,
     signs: Any = None,
     offset: Any = None,
     penalty_factor: Any = None,
+    penalty_matrix: Any = None,
+    column_names: list[str] | None = None,
     start: Fit | None = None,
+    solver: str = "auto",
     tol: float = 1e-4,
     max_iter: int = 1000,
 ) -> Fit:
-    """Minimise `C * sum(weight * loss(y, offset + X w + b)) + sum(factor * penalty(w - prior))`."""
-    if loss not in LOSSES or penalty not in ("l1", "l2"):
-        raise LinearError(f"Unknown loss {loss!r} or penalty {penalty!r}.")
-    sparse = hasattr(X, "tocsr")
-    X = X.tocsr() if sparse else np.asarray(X)
-    n, d = X.shape
+    """Minimise `C * sum(weight * loss(y, offset + X w + b)) + sum(factor * penalty(w - prior))`.
 
-    def floats(values: Any, default: float) -> Any:
-        return default if values is None else np.asarray(values, dtype=np.float64)
+    Args:
+        X: n x d, as a NumPy array, SciPy sparse matrix or data frame.
+        y: boolean or 0 and 1; for softmax, classes numbered from 0; for regression, numbers.
+        loss: logistic, probit, cloglog, exponential, hinge, squared_hinge, softmax, squared
+            (half the squared error) or absolute.
+        penalty: l2 (`w^2 / 2`), l1 (`|w|`), elasticnet (`l1_ratio` of l1, the rest l2) or None.
+        class_weight: a dict from class to weight, or "balanced". Multiplies `sample_weight`.
+        prior: the weights to shrink towards, in place of zero.
+        signs: -1, 0 or +1 for each weight: at most zero, free, or at least zero.
+        penalty_factor: one for each column; zero leaves its weight unpenalised.
+        penalty_matrix: a d x d matrix Q that adds `(w - prior)' Q (w - prior) / 2`.
+        column_names: for messages. A data frame brings its own.
+        start: an earlier fit on the same columns, and the same rows or the first of them.
+        tol: how far above its minimum the objective may end, as a share of it.
 
-    y, factor = floats(y, 0), floats(penalty_factor, 1.0)
-    problem = Problem(
+    Warns with a `ConvergenceWarning`, `SeparationWarning` or `CollinearityWarning` where the
+    weights cannot be trusted, and raises `LinearError` for bad input.
+    """
+    check_limits(C, tol, max_iter)
+    problem, coordinates = state_problem(
         X,
-        2 * y - 1 if LOSSES[loss].binary else y,
-        C * np.broadcast_to(floats(sample_weight, 1.0), n),
-        np.broadcast_to(floats(offset, 0.0), n),
-        LOSSES[loss],
-        factor * (penalty == "l1"),
-        factor * (penalty == "l2"),
-        floats(prior, 0.0),
-        floats(signs, 0.0),
-        fit_intercept,
+        y,
+        loss=loss,
+        C=C,
+        fit_intercept=fit_intercept,
+        tol=tol,
+        sample_weight=sample_weight,
+        class_weight=class_weight,
+        offset=offset,
+        penalty=penalty,
+        l1_ratio=l1_ratio,
+        prior=prior,
+        signs=signs,
+        penalty_factor=penalty_factor,
+        penalty_matrix=penalty_matrix,
     )
-    plain = penalty == "l2" and signs is None and penalty_factor is None
-    if sparse and plain and not fit_intercept and d > 500:
-        from deciban.linear.solvers.dual_coordinate import solve
-    else:
-        from deciban.linear.solvers.newton import solve
-    found = solve(problem, start, tol, max_iter)
-    if not found.certificate.met:
-        warnings.warn(str(found.certificate), ConvergenceWarning, stacklevel=2)
-    return Fit(
-        found.weights, found.intercept, np.array(found.history), found.certificate, found.dual
-    )
+    names = inputs.column_names(X, column_names)
+    result, troubles = solve(problem, coordinates, loss, names, start, solver, tol, max_iter)
+    for trouble in troubles:
+        warnings.warn(trouble, stacklevel=2)
+    return result
+
+
+def solve(
+    problem: Problem,
+    coordinates: Coordinates,
+    loss: str,
+    names: list[str] | None,
+    start: Fit | None,
+    solver: str,
+    tol: float,
+    max_iter: int,
+) -> tuple[Fit, list[Warning]]:
+    """The fit of a stated problem, and any reasons not to trust it."""
+    penalty = problem.penalty
+    is_unpenalised = penalty.leaves_out(int(np.prod(coordinates.shape)))
+    aim = tol
+    if is_unpenalised and solver == "auto" and not problem.loss.has_kink:
+        aim, problem = min(tol, UNPENALISED_TOLERANCE), replace(problem, is_rough=False)
+    x = None if start is None else coordinates.to_solver(start.weights, start.intercept, penalty)
+    dual = None if start is None or start.dual is None or start.dual.ndim > 1 else start.dual
+    troubles: list[Warning] = []
+    # Trial steps may overflow; the solvers reject them.
+    with np.errstate(all="ignore"):
+        solver, found = choice.run(solver, problem, x, dual, aim, max_iter)
+        certificate = Certificate(found.certificate, float(found.gap), tol)
+        if is_unpenalised and (message := degeneracy.separation(problem, found, names)):
+            troubles.append(SeparationWarning(message))
+            certificate = Certificate("distance to a unique minimum", np.inf, tol)
+        elif not certificate.met:
+            troubles.append(ConvergenceWarning(certificate.with_advice()))
+        if is_unpenalised and (message := degeneracy.collinearity(problem, names)):
+            troubles.append(CollinearityWarning(message))
+    weights, intercept = coordinates.to_user(found.x)
+    history = np.array(found.history)
+    return Fit(weights, intercept, loss, solver, certificate, history, found.dual), troubles

@@ -1,34 +1,145 @@
 """One minimisation, in the form that every solver takes."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from deciban.linear import matrix
 from deciban.linear.losses import Loss
-from deciban.linear.result import Certificate
+from deciban.linear.matrix import Matrix
+from deciban.linear.penalties import Penalty
 
 
-@dataclass(frozen=True)
-class Problem:
-    """sum(cost * loss(y, offset + X w + b)) + l1 |w - prior| + l2 (w - prior)^2 / 2"""
+class Point(NamedTuple):
+    """The loss at `x`. Its slope and curvature, one a row, are not yet multiplied by the cost."""
 
-    X: Any
-    y: np.ndarray
-    cost: np.ndarray
-    offset: np.ndarray
-    loss: Loss
-    l1: Any
-    l2: Any
-    prior: Any
-    signs: Any
-    fit_intercept: bool
+    x: np.ndarray
+    scores: np.ndarray
+    loss: float
+    gradient: np.ndarray
+    slope: np.ndarray
+    curvature: np.ndarray
 
 
 @dataclass
 class Solution:
-    weights: np.ndarray
-    intercept: float
+    x: np.ndarray
     history: list[float]
-    certificate: Certificate
+    certificate: str
+    gap: float
+    # Minus each row's cost times its slope.
     dual: np.ndarray | None = None
+    last_step: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise `sum(cost * loss(y, offset + X w + b)) + penalty(x)`.
+
+    `x` is flat: the weights, then the intercept if there is one. With `classes`, each of those is
+    that many numbers. A prior is already folded into the offset and the penalty's bounds.
+    """
+
+    X: Matrix
+    y: np.ndarray
+    cost: np.ndarray
+    offset: np.ndarray | None
+    loss: Loss
+    penalty: Penalty
+    has_intercept: bool
+    classes: int = 0
+    # Whether float32 data may be multiplied in float32.
+    is_rough: bool = False
+
+    @property
+    def size(self) -> int:
+        return (self.X.shape[1] + self.has_intercept) * max(self.classes, 1)
+
+    def split(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+        table = x.reshape(-1, self.classes) if self.classes else x
+        return (table[:-1], table[-1]) if self.has_intercept else (table, 0.0)
+
+    def join(self, weights: np.ndarray, intercept: np.ndarray | float) -> np.ndarray:
+        return np.append(weights, intercept) if self.has_intercept else weights.ravel()
+
+    def costed(self, per_row: np.ndarray) -> np.ndarray:
+        return (per_row.T * self.cost).T
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        """The scores without the offset."""
+        weights, intercept = self.split(x)
+        return matrix.multiply(self.X, weights) + intercept
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self.multiply(x) if self.offset is None else self.multiply(x) + self.offset
+
+    def combine_rows(self, times: np.ndarray) -> np.ndarray:
+        return self.join(matrix.combine_rows(self.X, times), times.sum(axis=0))
+
+    def combine_squares(self, times: np.ndarray) -> np.ndarray:
+        return self.join(matrix.combine_squares(self.X, times), times.sum(axis=0))
+
+    def evaluate(self, x: np.ndarray, scores: np.ndarray | None = None) -> Point:
+        """The loss and its gradient at `x`, whose scores the caller may know already."""
+        if matrix.is_dense(self.X) and (self.X.nbytes > matrix.BLOCK_BYTES or self.is_rough):
+            return self._evaluate_in_blocks(x)
+        scores = self.scores(x) if scores is None else scores
+        value, slope, curvature = self.loss.terms(self.y, scores)
+        gradient = self.combine_rows(self.costed(slope))
+        return Point(x, scores, self.cost @ value, gradient, slope, curvature)
+
+    def _evaluate_in_blocks(self, x: np.ndarray) -> Point:
+        dtype = self.X.dtype if self.is_rough else np.float64
+        weights, intercept = self.split(x)
+        gradient, weights = np.zeros(weights.shape[::-1]), weights.astype(dtype)
+        shape = (len(self.y), *weights.shape[1:])
+        scores, slope, curvature = (np.empty(shape, order="F") for _ in range(3))
+        loss = 0.0
+        for rows in matrix.row_blocks(self.X):
+            block, z, cost = self.X[rows].astype(dtype, copy=False), scores[rows], self.cost[rows]
+            np.add(block @ weights, intercept, out=z, dtype=np.float64)
+            if self.offset is not None:
+                z += self.offset[rows]
+            value, slope[rows], curvature[rows] = self.loss.terms(self.y[rows], z)
+            loss += cost @ value
+            gradient += (slope[rows].T * cost).astype(dtype, copy=False) @ block
+        return Point(x, scores, loss, self.join(gradient.T, self.cost @ slope), slope, curvature)
+
+    def objective(self, point: Point) -> float:
+        return point.loss + self.penalty.value(point.x)
+
+    def cold_start(self) -> np.ndarray:
+        x = np.zeros(self.size)
+        if self.has_intercept:
+            y = self.y
+            if self.offset is not None and self.loss.target == "number":
+                y = y - self.offset
+            x[-max(self.classes, 1) :] = self.loss.baseline(y, self.cost)
+            if self.offset is not None and self.loss.target == "binary":
+                x[-1] -= self.cost @ self.offset / self.cost.sum()
+        return self.penalty.clip(x)
+
+    @cached_property
+    def rounding(self) -> float:
+        """A change in the objective this small is rounding, even if the minimum is zero."""
+        if self.loss.target != "number":
+            return 1e-14 * self.cost.sum()
+        miss = 1e-11 * self.y.std() + 1e-15 * np.abs(self.y).max() + 1e-100
+        return self.cost.sum() * self.loss.value(np.zeros(1), np.array([miss]))[0]
+
+    def relative(self, excess: float, objective: float, tol: float) -> float:
+        """`excess` as a share of the objective."""
+        return max(excess, 0.0) / max(objective, self.rounding / tol)
+
+    def with_rows(self, rows: np.ndarray, cost: np.ndarray) -> "Problem":
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(
+            self, X=matrix.take_rows(self.X, rows), y=self.y[rows], cost=cost, offset=offset
+        )
+
+    def with_parameters(self, kept: np.ndarray) -> "Problem":
+        """The problem with the other weights at zero. `kept` rises and includes the intercept."""
+        X = matrix.take_columns(self.X, kept[: len(kept) - self.has_intercept])
+        return replace(self, X=X, penalty=self.penalty.part(kept))

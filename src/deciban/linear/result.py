@@ -1,8 +1,12 @@
 """What a fit returns."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+
+from deciban.linear import inputs, matrix
+from deciban.linear.losses import LOSSES
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,12 @@ class Certificate:
     def met(self) -> bool:
         return bool(self.gap <= self.tolerance)
 
+    def with_advice(self) -> str:
+        return f"{self} Raise max_iter or tol, lower C, or bring the columns to a like scale."
+
     def __str__(self) -> str:
+        if not np.isfinite(self.gap):
+            return f"Not certified: the {self.kind} is unknown."
         verdict = "Converged" if self.met else "Did not converge"
         return (
             f"{verdict}: the {self.kind} is {self.gap:.2g} of the objective, "
@@ -27,13 +36,19 @@ class Certificate:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Fitted weights, and the evidence that they minimise the objective."""
+    """Fitted weights, and the evidence that they minimise the objective.
+
+    For softmax, `weights` has a column and `intercept` an entry for each class.
+    """
 
     weights: np.ndarray
-    intercept: float
-    history: np.ndarray = field(repr=False)
+    intercept: Any
+    loss: str
+    solver: str
     certificate: Certificate
-    dual: np.ndarray | None = field(repr=False)
+    history: np.ndarray = field(repr=False)
+    # One number a row. Under plain L2, `weights = prior + X.T @ dual`.
+    dual: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def converged(self) -> bool:
@@ -42,3 +57,13 @@ class Fit:
     @property
     def objective(self) -> float:
         return float(self.history[-1])
+
+    def scores(self, X: Any, offset: Any = None) -> np.ndarray:
+        """offset + X @ weights + intercept"""
+        X = inputs.as_matrix(X, columns=len(self.weights))
+        scores = matrix.multiply(X, self.weights) + self.intercept
+        return scores if offset is None else scores + inputs.numbers(offset, "offset", scores.shape)
+
+    def probabilities(self, X: Any, offset: Any = None) -> np.ndarray:
+        """One row for each row of `X`, and one column a class."""
+        return LOSSES[self.loss].probabilities(self.scores(X, offset))

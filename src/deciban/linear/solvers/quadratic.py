@@ -1,78 +1,98 @@
-"""The step of proximal Newton: a quadratic with L1 kinks and bounds, given its whole Hessian.
+"""The step of proximal Newton.
 
-    minimise  g.(x - x0) + (x - x0)' H (x - x0) / 2 + l1.|x|   for  lower <= x <= upper
+    minimise  g.step + step' H step / 2 + l1.|x + step|   for  lower <= x + step <= upper
 
-Coordinate descent (Friedman, Hastie and Tibshirani 2010) finds which coordinates are free, and a
-linear solve on those finishes the job, so that correlated columns cost nothing extra.
+Coordinate descent finds which parameters are free, and a linear solve on those finishes the job,
+so that correlated columns cost little extra. Wen, Yin, Goldfarb and Zhang (2010), "A fast
+algorithm for sparse reconstruction based on shrinkage, subspace optimization, and continuation".
 """
 
 import numpy as np
 
-from deciban.linear.jit import kernel
+from deciban.linear.hessians import Implicit, Whole
+from deciban.linear.penalties import Penalty
 
 
-def minimise(
-    H: np.ndarray,
-    g: np.ndarray,
-    x0: np.ndarray,
-    l1: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+def best_point(
+    hessian: Whole | Implicit, g: np.ndarray, x: np.ndarray, penalty: Penalty, accuracy: float
 ) -> np.ndarray:
-    x, g = x0.copy(), g.copy()
-    gained, solved = 0.0, False
-    for _ in range(50):
-        gain = _descend(H, g, x, l1, lower, upper, 10 + len(x) // 10)
+    """Return `x + step`. An implicit Hessian is solved only to the given accuracy."""
+    if isinstance(hessian, Whole):
+        if penalty.is_smooth:
+            return x - hessian.solve(g)
+        return _exactly(hessian.H, g.copy(), x.copy(), penalty)
+    if penalty.is_smooth:
+        return x - hessian.solve(g, None, accuracy)
+    return _roughly(hessian, g.copy(), x.copy(), penalty, accuracy)
+
+
+def _exactly(H: np.ndarray, g: np.ndarray, x: np.ndarray, penalty: Penalty) -> np.ndarray:
+    from deciban.linear.solvers.active_set import walk
+    from deciban.linear.solvers.coordinate import descend_whole
+
+    limits = np.array([penalty.l1, penalty.lower, penalty.upper])
+    gained = descend_whole(H, g, x, limits, 30, 1e-4)
+    for _ in range(100):
+        free = np.flatnonzero(penalty.is_free(x))
+        block, at = H[free][:, free], x[free]
+        pull = g[free] + penalty.l1[free] * np.sign(at)
+        walls = np.array(penalty.cell(x)).take(free, axis=1)
+        walk(_cholesky(block), pull.copy(), at, walls)
+        at = np.minimum(np.maximum(at, walls[0]), walls[1])
+        step = at - x[free]
+        gain = -step @ (pull + block @ step / 2)
+        if gain > 0:
+            x[free], gained = at, gained + gain
+            g += step @ H[free]
+        gain = descend_whole(H, g, x, limits, 5, 1e-2)
         gained += gain
-        if solved and gain <= 1e-6 * gained:
+        if not gain > 1e-9 * gained:
             break
-        free = np.flatnonzero((x > lower) & (x < upper) & ((x != 0) | (l1 == 0)))
-        at, kinked = x[free], l1[free] > 0
-        pull = g[free] + l1[free] * np.sign(at)
-        block = H[np.ix_(free, free)]
-        low = np.where(kinked & (at > 0), np.maximum(lower[free], 0), lower[free])
-        high = np.where(kinked & (at < 0), np.minimum(upper[free], 0), upper[free])
-        step = -np.linalg.solve(block, pull)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            room = np.where(step == 0, 1, (np.where(step > 0, high, low) - at) / step)
-        nearest = room.min(initial=1.0)
-        solved = nearest >= 1
-        trials = [
-            np.clip(at + t * step, low, high) for t in (1, nearest**0.5, nearest * (1 + 1e-9))
-        ]
-        gains = [-(t - at) @ (pull + block @ (t - at) / 2) for t in trials]
-        best = int(np.argmax(gains))
-        if gains[best] > 0:
-            x[free] = trials[best]
-            g += (trials[best] - at) @ H[free]
-            gained += gains[best]
     return x
 
 
-@kernel
-def _descend(
-    H: np.ndarray,
-    g: np.ndarray,
-    x: np.ndarray,
-    l1: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    sweeps: int,
-) -> float:
-    total = 0.0
-    for _ in range(sweeps):
-        gain = 0.0
-        for j in range(len(x)):
-            free, shrink = x[j] - g[j] / H[j, j], l1[j] / H[j, j]
-            new = free - shrink if free > shrink else free + shrink if free < -shrink else 0.0
-            new = lower[j] if new < lower[j] else upper[j] if new > upper[j] else new
-            step = new - x[j]
-            if step != 0:
-                gain += H[j, j] * step * step / 2
-                x[j] = new
-                for k in range(len(x)):
-                    g[k] += step * H[j, k]
-        total += gain
-        if gain <= 1e-5 * total:
+def _cholesky(H: np.ndarray) -> np.ndarray:
+    for jitter in (0.0, 1e-10, 1e-6):
+        try:
+            return np.linalg.cholesky(
+                H + np.diag(jitter * H.diagonal()) if jitter else H, upper=True
+            )
+        except np.linalg.LinAlgError:  # Rounding has hidden that repeated columns bend at all.
+            continue
+    return np.diag(np.sqrt(H.diagonal()))
+
+
+def _roughly(
+    hessian: Implicit, g: np.ndarray, x: np.ndarray, penalty: Penalty, accuracy: float
+) -> np.ndarray:
+    gained, face_gain = 0.0, np.inf
+    for _ in range(10):
+        before = x.copy()
+        gain = hessian.descend(g, x, penalty, accuracy)
+        gained += gain
+        if accuracy >= 0.1 or gain + face_gain <= accuracy * gained:
             break
-    return total
+        g += hessian.times(x - before)
+        face_gain = _solve_face(hessian, g, x, penalty, accuracy)
+        gained += face_gain
+    return x
+
+
+def _solve_face(
+    hessian: Implicit, g: np.ndarray, x: np.ndarray, penalty: Penalty, accuracy: float
+) -> float:
+    """Move the free parameters in place, holding any that reach a kink or a bound there."""
+    pull = g + penalty.l1 * np.sign(x)
+    walls = penalty.cell(x)
+    free = np.flatnonzero(penalty.is_free(x))
+    step = np.zeros(len(x))
+    step[free] = -hessian.solve(pull[free], free, 10 * accuracy)
+    for length in 0.3 ** np.arange(8):
+        trial = np.clip(x + length * step, *walls)
+        change = hessian.times(trial - x)
+        gain = (x - trial) @ (pull + change / 2)
+        if gain > 0:
+            g += change
+            x[:] = trial
+            return gain
+    return 0.0

@@ -1,0 +1,36 @@
+"""Weighted samples of rows, which stand in for tall data where a rough answer will do."""
+
+import numpy as np
+
+from deciban.linear.problem import Problem
+
+
+def draw(importance: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows in proportion to their importance, and how many rows each one stands for.
+
+    One draw falls in each equal slice of the total, so sorted rows are covered evenly. A row that
+    outweighs a slice is always taken, and stands for itself alone.
+    """
+    running = np.cumsum(importance)
+    width = running[-1] / size
+    marks = (np.arange(size) + np.random.default_rng(size).random(size)) * width
+    picks = np.minimum(np.searchsorted(running, marks, side="right"), len(running) - 1)
+    rows = picks[np.append(True, picks[1:] != picks[:-1])]
+    counts = np.diff(np.searchsorted(picks, rows), append=size)
+    share = importance[rows] / width
+    return rows, np.where(share >= 2, 1, counts / share)
+
+
+def smaller(problem: Problem, rows_per_column: int = 30) -> Problem | None:
+    """A problem on far fewer rows with about the same minimum, if the data is tall enough."""
+    n, d = problem.X.shape
+    size = max(n // 12, rows_per_column * d, 1000)
+    if n < 4 * size:
+        return None
+    importance = problem.cost
+    if problem.loss.target != "number":
+        # Every class gets the same share of the sample, however rare it is.
+        labels = problem.y if problem.classes else (problem.y > 0).view(np.uint8)
+        importance = importance / np.maximum(np.bincount(labels, importance), 1e-300).take(labels)
+    rows, stands_for = draw(importance, size)
+    return problem.with_rows(rows, problem.cost[rows] * stands_for)

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import Lasso, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support.linear_cases import objective, sample, text
+
+from deciban.linear import LinearClassifier, LinearError, LinearRegressor, infer
+
+
+@parametrize_with_checks([LinearClassifier(), LinearRegressor()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_data_frames_in_a_grid_search(frame, dtype):
+    X, y = sample()
+    table, labels = (
+        frame(dict(zip("abcd", X.T.astype(dtype), strict=True))),
+        np.where(y, "spam", "ham"),
+    )
+    pipeline = make_pipeline(StandardScaler(), LinearClassifier(class_weight="balanced"))
+    grid = {"linearclassifier__C": [1e-6, 1], "linearclassifier__penalty": ["l1"]}
+    search = GridSearchCV(pipeline, grid, cv=3, scoring="neg_log_loss").fit(table, labels)
+    assert search.best_params_["linearclassifier__C"] == 1
+    model = LinearClassifier(penalty=None).fit(table, labels)
+    found = model.infer(table, labels)
+    assert found.names == ["a", "b", "c", "d", "intercept"]
+    np.testing.assert_allclose(found.estimates, infer(table, y).estimates)
+
+
+def test_ridge_and_lasso_equal_scikit_learns():
+    X, y = sample("squared")
+    ridge = LinearRegressor(C=0.1).fit(X, y)
+    np.testing.assert_allclose(ridge.coef_, Ridge(alpha=10).fit(X, y).coef_)
+    lasso = LinearRegressor(penalty="l1", C=0.05).fit(X, y)
+    np.testing.assert_allclose(lasso.coef_, Lasso(alpha=20 / 120, tol=1e-12).fit(X, y).coef_)
+
+
+def test_the_margin_and_support_vectors_equal_libsvms():
+    X, y = sample()
+    ours = LinearClassifier(loss="hinge", tol=1e-8).fit(X, y)
+    theirs = SVC(kernel="linear", tol=1e-9).fit(X, y)
+    assert ours.support_.tolist() == sorted(theirs.support_)
+    np.testing.assert_array_equal(ours.support_vectors_, X[ours.support_])
+    assert ours.margin_ == pytest.approx(1 / np.linalg.norm(theirs.coef_), rel=1e-4)
+    assert not hasattr(ours, "predict_proba")
+
+
+@pytest.mark.parametrize("loss", ["probit", "cloglog", "softmax"])
+@pytest.mark.parametrize("kind", ["logistic", "softmax"])
+def test_the_predicted_class_is_the_most_probable(loss, kind):
+    X, y = sample(kind)
+    model = LinearClassifier(loss=loss).fit(X, y)
+    probabilities = model.predict_proba(X)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_array_equal(model.classes_[probabilities.argmax(axis=1)], model.predict(X))
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge", "softmax", "squared", "absolute"])
+def test_one_pass_of_partial_fit_comes_close_whatever_the_units(loss):
+    X, y = sample(loss, rows=6000)
+    X *= [1, 1000, 0.1, 10]
+    is_regression = loss in ("squared", "absolute")
+    kind = LinearRegressor if is_regression else LinearClassifier
+    model, extra = kind(loss=loss), {} if is_regression else {"classes": np.unique(y)}
+    for rows in np.split(np.arange(6000), 6):
+        model.partial_fit(X[rows], y[rows], **extra)
+    found = objective(X, y, model.coef_.T.squeeze(), model.intercept_, loss)
+    assert found < 1.03 * kind(loss=loss).fit(X, y).history_[-1]
+    assert len(model.history_) == 6
+
+
+def test_partial_fit_goes_on_from_fit():
+    X, y = sample(rows=5000)
+    model = LinearClassifier().fit(X[:-100], y[:-100])
+    before = model.coef_.copy()
+    assert 0 < np.abs(model.partial_fit(X[-100:], y[-100:]).coef_ - before).max() < 0.15
+
+
+def test_partial_fit_on_text_takes_batches_of_one_class():
+    X, y = text()
+    model = LinearClassifier(C=100)
+    for row in range(200):
+        model.partial_fit(X[[row]], y[[row]], classes=[False, True])
+    assert model.score(X, y) > 0.85
+    with pytest.raises(LinearError, match="classes other than"):
+        model.partial_fit(X[[0]], [7])
