@@ -1,0 +1,96 @@
+"""Spread work over this machine's cores, keeping its order and a bounded amount in memory."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from deciban.errors import DecibanError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Starting workers costs more than this many batches save.
+_BATCHES_WORTH_SPREADING = 4
+_work: Callable[[Any], Any]
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def batches(
+    items: Iterable[T], count: int, size: Callable[[T], int], max_size: int
+) -> Iterator[list[T]]:
+    """Lists of `count` items, or fewer once their sizes add up to `max_size`."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        batch.append(item)
+        total += size(item)
+        if len(batch) == count or total >= max_size:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def map_batches(
+    work: Callable[[list[T]], list[R]], inputs: Iterable[list[T]], jobs: int | None
+) -> Iterator[R]:
+    """The results of `work` on each batch, in order. Workers are forked, so they share memory."""
+    jobs = (jobs or core_count()) if hasattr(os, "fork") else 1
+    remaining = iter(inputs)
+    first = list(islice(remaining, _BATCHES_WORTH_SPREADING)) if jobs > 1 else []
+    run = _in_workers if len(first) == _BATCHES_WORTH_SPREADING else _here
+    return chain.from_iterable(run(work, chain(first, remaining), jobs))
+
+
+def _here(work: Callable[[T], R], inputs: Iterable[T], jobs: int) -> Iterator[R]:
+    return map(work, inputs)
+
+
+def _in_workers(work: Callable[[T], R], inputs: Iterable[T], jobs: int) -> Iterator[R]:
+    from concurrent.futures import Future
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(jobs, get_context("fork"), _start_worker, (work,))
+    running: deque[Future[R]] = deque()
+    try:
+        for batch in inputs:
+            running.append(pool.submit(_run, batch))
+            if len(running) > 2 * jobs:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    except BrokenProcessPool:
+        raise DecibanError("A worker process was killed. Run again, with fewer --jobs.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    from threading import Thread
+
+    global _work
+    _work = work
+    # Ctrl-C reaches the whole process group, and the parent answers for all.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(batch: Any) -> Any:
+    return _work(batch)
