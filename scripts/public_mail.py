@@ -1,0 +1,131 @@
+"""The public mail that the shipped model is built from, with its collectors' marks taken out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from deciban.mail.evidence import Evidence, extract
+from deciban.mail.evidence.extraction import TEXT_BITS
+from deciban.mail.evidence.hashing import distinct, gram_hashes
+from deciban.mail.evidence.views import text_view
+from deciban.mail.message import Message, parse
+from deciban.mail.sources import read_index, read_message, read_sources
+from deciban.progress import with_progress
+
+FOLDS = 5
+# Each of these has a fold to itself or shares it with good mail only. The rest go round in turn.
+_FIXED_FOLDS = {"mailbox-inbox": 0, "spam1-inbox": 1, "spam2-inbox": 2, "bounces-msg": 3}
+_MODERN_PARTS = "mailbox spam1 spam2 notices bodies newsletters lists bounces".split()
+# Training parts only, so that the test parts stay unseen.
+_OLD_PARTS = {"sa/train.tsv": None, "chinese/train.tsv": None, "trec06p/all.tsv": 10_000}
+WRITTEN_MAIL = Path(__file__).parent / "written_mail"
+
+_DEFANGED = {"hxxp": "http", "[.]": ".", "[://]": "://", "[:]": ":", "[@]": "@"}
+_MARKS = re.compile(r"redacted|\[removed\]|\{\{[^{}]{0,80}\}\}|\ufffd", re.IGNORECASE)
+_NEAR_COPY = 0.7  # the share of n-grams that two messages have in common (Jaccard)
+
+
+@dataclass
+class Sample:
+    name: str
+    source: str  # one sender, list or collector
+    part: str  # the kind of source
+    spam: bool
+    message: Message
+    evidence: Evidence
+    fold: int | None = None  # None for mail that only ever trains: old or model-written
+
+
+def load(data: Path) -> list[Sample]:
+    samples = _without_near_copies(list(with_progress(_modern(data), "Modern", unit="messages")))
+    others = sorted({sample.source for sample in samples} - _FIXED_FOLDS.keys())
+    folds = _FIXED_FOLDS | {source: place % FOLDS for place, source in enumerate(others)}
+    for sample in samples:
+        sample.fold = folds[sample.source]
+    return [*samples, *with_progress(_old(data), "Old", unit="messages"), *written()]
+
+
+def written() -> Iterator[Sample]:
+    for mail in read_sources(sorted(WRITTEN_MAIL.glob("*.mbox"))):
+        kind = Path(mail.source.partition(":")[0]).stem
+        yield _sample(Path(mail.source).name, kind, "written", False, parse(mail.raw))
+
+
+def _sample(name: str, source: str, part: str, spam: bool, message: Message) -> Sample:
+    return Sample(name, source, part, spam, message, extract(message))
+
+
+def _modern(data: Path) -> Iterator[Sample]:
+    for part in _MODERN_PARTS:
+        for entry in read_index(data / "modern" / f"{part}.tsv"):
+            name = Path(entry.path).stem
+            message = _cleaned(parse(read_message(entry.path)), part)
+            yield _sample(name, name.rpartition("-")[0], part, entry.spam, message)
+
+
+def _old(data: Path) -> Iterator[Sample]:
+    for index, count in _OLD_PARTS.items():
+        corpus = index.partition("/")[0]
+        for entry in read_index(data / index)[:count]:
+            yield _sample(entry.source, corpus, "old", entry.spam, parse(read_message(entry.path)))
+
+
+def _cleaned(message: Message, part: str) -> Message:
+    """Undo what the collector did, since it would give the label away."""
+
+    def clean(text: str) -> str:
+        for defanged, live in _DEFANGED.items():
+            text = text.replace(defanged, live)
+        return _MARKS.sub("", text)
+
+    for name, values in list(message.headers.items()):
+        if name != "subject" and any("[removed]" in value for value in values):
+            del message.headers[name]
+        else:
+            values[:] = [clean(v.replace("redacted@redacted", "reader@example")) for v in values]
+    if part in ("spam1", "spam2"):
+        message.damage -= {"HEADER_8BIT", "HEADER_MALFORMED", "CHARSET_WRONG"}
+    source = message.html or message.text
+    if (cleaned := clean(source)) != source:
+        kind = "html" if message.html else "plain"
+        body = parse(f"Content-Type: text/{kind}; charset=utf-8\n\n{cleaned}".encode())
+        for view in "text", "hidden_text", "html", "links", "images":
+            setattr(message, view, getattr(body, view))
+    return message
+
+
+def _without_near_copies(samples: list[Sample]) -> list[Sample]:
+    """Keep the first of each group of near copies, whichever sources they are in."""
+    rows = [distinct(gram_hashes(text_view(sample.message), TEXT_BITS)) for sample in samples]
+    matrix = rows_as_matrix(rows, np.ones(len(rows)))
+    # An eighth of the n-grams, picked by their hash, measures the overlap well enough.
+    matrix = matrix[:, : matrix.shape[1] // 8]
+    shared = (matrix @ matrix.T).toarray()
+    sizes = shared.diagonal()
+    kept = np.zeros(len(samples), bool)
+    for place, size in enumerate(sizes):
+        alike = shared[place] > _NEAR_COPY * (size + sizes - shared[place])
+        kept[place] = not (alike & kept).any()
+    return [sample for sample, keep in zip(samples, kept, strict=True) if keep]
+
+
+def rows_as_matrix(rows: list[np.ndarray], values: np.ndarray) -> sparse.csr_matrix:
+    """A row for each set of text n-grams, all at that row's value."""
+    lengths = [len(row) for row in rows]
+    entries = np.repeat(values.astype(np.float32), lengths)
+    columns = np.concatenate(rows).astype(np.int32)
+    starts = np.cumsum([0, *lengths], dtype=np.int32)
+    return sparse.csr_matrix((entries, columns, starts), (len(rows), 1 << TEXT_BITS))
+
+
+def part_weights(samples: list[Sample], shares: dict[str, float]) -> np.ndarray:
+    """Weights that give each class a total of 1, divided among the parts by `shares`."""
+    counts = Counter((sample.part, sample.spam) for sample in samples)
+    weights = np.array([shares[s.part] / counts[s.part, s.spam] for s in samples])
+    spam = np.array([sample.spam for sample in samples])
+    return weights / np.where(spam, weights[spam].sum(), weights[~spam].sum())

@@ -1,0 +1,102 @@
+"""How the shipped model is fitted. Every source is scored by wording learned from the others."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from deciban.linear import fit
+from deciban.mail.model import THRESHOLD, Points
+from deciban.mail.model.learned import gram_value
+from deciban.mail.model.shipped import Shipped
+from deciban.scoring.calibration import fit_log_odds
+from public_mail import FOLDS, Sample, part_weights, rows_as_matrix
+
+BUDGET = 0.0025
+# Each part's share of its class. Spam sources count equally, however much each holds.
+SHARES = {
+    "mailbox": 1.0,
+    "spam1": 1.0,
+    "spam2": 1.0,
+    "notices": 0.3,
+    "bodies": 1.5,
+    "newsletters": 1.0,
+    "lists": 0.7,
+    "bounces": 0.3,
+    "old": 2.0,
+    "written": 1.0,
+}
+# The weight of the data against the penalty, as a number of messages of each class.
+_WORDING_STRENGTH = 30_000
+_POINTS_STRENGTH = 300
+_TEST_SPREAD = 0.3
+_TEXT_SPREAD = 0.1
+
+
+class Builder:
+    def __init__(self, samples: list[Sample]) -> None:
+        self.samples = samples
+        self.spam = np.array([sample.spam for sample in samples])
+        self.folds = np.array([-1 if sample.fold is None else sample.fold for sample in samples])
+        rows = [s.evidence.grams[: s.evidence.view_ends()[0]] for s in samples]
+        self.grams = rows_as_matrix(rows, np.array([gram_value(len(row)) for row in rows]))
+        self.wording = cache(self._wording)
+
+    def build(self, left_out: frozenset[int] = frozenset()) -> Shipped:
+        """A model, threshold included, that owes nothing to the folds `left_out`."""
+        margins = np.zeros(len(self.samples))
+        for fold in set(range(FOLDS)) - left_out:
+            margins[self.folds == fold] = self.grams[self.folds == fold] @ self.wording(
+                left_out | {fold}
+            )
+        judged = np.flatnonzero((self.folds >= 0) & ~np.isin(self.folds, list(left_out)))
+        points = _fit_points([self.samples[row] for row in judged], margins[judged])
+        weights = self.wording(left_out)
+        unit = float(np.float32(np.abs(weights).max() / 127))
+        return Shipped(points, np.round(weights / unit).astype(np.int8), unit)
+
+    def _wording(self, left_out: frozenset[int]) -> np.ndarray:
+        rows = np.flatnonzero(~np.isin(self.folds, list(left_out)))
+        found = fit(
+            self.grams[rows],
+            self.spam[rows],
+            C=_WORDING_STRENGTH,
+            sample_weight=part_weights([self.samples[row] for row in rows], SHARES),
+            fit_intercept=False,
+            tol=1e-3,
+        )
+        return found.weights.astype(np.float32)
+
+
+def _fit_points(samples: list[Sample], margins: np.ndarray) -> Points:
+    stated = Points()
+    # A test stated at 0 would only learn which source a message came from.
+    names = [name for name, points in stated.tests.items() if points]
+    fired = [[name in sample.evidence.tests for name in names] for sample in samples]
+    matrix = np.column_stack([margins, fired])
+    spam = np.array([sample.spam for sample in samples])
+    weights = part_weights(samples, SHARES)
+    prior = np.array([stated.signals["TEXT"], *(stated.tests[name] for name in names)])
+    found = fit(
+        matrix,
+        spam,
+        C=_POINTS_STRENGTH,
+        sample_weight=weights,
+        prior=prior,
+        signs=np.sign(prior),
+        penalty_factor=np.array([_TEXT_SPREAD, *[_TEST_SPREAD] * len(names)]) ** -2,
+        tol=1e-8,
+    )
+    text, *tests = found.weights.round(2).tolist()
+    scores = matrix @ [text, *tests]
+    base = round(THRESHOLD - float(np.quantile(scores[~spam], 1 - BUDGET)), 2)
+    slope, intercept = fit_log_odds(scores + base, spam, stated.slope, stated.intercept)
+    return replace(
+        stated,
+        base=base,
+        signals=stated.signals | {"TEXT": text},
+        tests=stated.tests | dict(zip(names, tests, strict=True)),
+        slope=round(slope, 3),
+        intercept=round(intercept, 3),
+        from_scratch=False,
+    )

@@ -1,0 +1,6 @@
+"""What a message shows: named tests that fired, hashed n-grams and hashed words."""
+
+from .catalogue import TESTS, Test
+from .extraction import Evidence, extract
+
+__all__ = ["TESTS", "Evidence", "Test", "extract"]

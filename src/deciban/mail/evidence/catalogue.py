@@ -1,0 +1,18 @@
+"""Every named test, in one table."""
+
+from . import deception, structure
+from .facts import Facts
+from .named import Test
+
+_FAMILIES = (structure, deception)
+
+TESTS: dict[str, Test] = {name: test for family in _FAMILIES for name, test in family.TESTS.items()}
+
+
+def run_tests(facts: Facts) -> list[str]:
+    """The names of the tests that fire, sorted."""
+    fired: list[str] = []
+    for family in _FAMILIES:
+        fired += family.run(facts)
+    fired.sort()
+    return fired

@@ -1,0 +1,91 @@
+"""Named tests for tricks: showing the reader one thing and the filter, or the browser, another."""
+
+import re
+from collections.abc import Iterator
+
+from .domains import is_address, registered_domain
+from .facts import MAX_LINKS, Facts
+from .named import Test
+
+TESTS = {
+    "HIDDEN_TEXT": Test(1.5, "Hides far more text than a preview line"),
+    "ZERO_WIDTH_IN_WORDS": Test(2.5, "Invisible characters split up words"),
+    "LOOKALIKE_LETTERS": Test(2.5, "Latin words hold look-alike letters from other alphabets"),
+    "STYLED_LETTERS": Test(2.0, "The sender or subject is spelled in mathematical letters"),
+    "SPACED_LETTERS": Test(1.0, "The sender or subject is s.p.e.l.l.e.d out letter by letter"),
+    "LINK_TEXT_MISMATCH": Test(1.0, "A link shows one site's address and leads to another"),
+    "LINK_USER_TRICK": Test(2.5, "A link puts a false site name before an @ sign"),
+    "LINK_TO_IP_ADDRESS": Test(1.5, "A link leads to a bare public IP address"),
+    "NAME_SHOWS_OTHER_ADDRESS": Test(2.0, "The sender's name is an address at another domain"),
+}
+
+_TEXT_READ = 4000
+# A preview line is a sentence or two, and responsive layouts hide a second copy of some blocks.
+_PREVIEW_CHARACTERS = 600
+_LETTERS = re.compile(r"\w+")
+# Persian and Indic scripts and emoji need joiners, and soft hyphens are honest, so only marks
+# between Latin letters count.
+_ZERO_WIDTH = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff\u034f](?<=[A-Za-z].)\\W{0,8}?[a-z]")
+# Cyrillic and Greek letters that pass for Latin ones. Not μ, Ω, Δ or α, which science puts
+# next to Latin letters.
+_TWINS = "аеорсухіјѕԁԛԝһАВЕКМНОРСТХІЈЅοΑΒΕΗΙΚΜΝΟΡΤΧΥΖɑ"
+_LOOKALIKE = re.compile(f"[{_TWINS}](?:(?<=[A-Za-z]{{2}}.)|(?=[a-z]{{2}})|(?<=[A-Za-z].)[a-z])")
+_CYRILLIC_OR_GREEK_WORD = re.compile("[а-яα-ω]{5}")
+_STYLED = re.compile("[\U0001d400-\U0001d7cb]{3}")
+_SPACED = re.compile(r"(?<![A-Za-z])[A-Za-z]([ ._*-])(?:[A-Za-z]\1){4}")
+_SHOWN_SITE = re.compile(r"(?:https?://|www\.)([a-z0-9.-]+\.[a-z]{2,})(?:[/?:]\S*)?", re.I)
+_FALSE_USER = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+[^/?#@:]*@", re.I)
+_PRIVATE_NETWORK = re.compile(r"(?:10|127|0|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.|\[?::1")
+_NAMED_ADDRESS = re.compile(r"\w@([\w-]+(?:\.[\w-]+)+)")
+
+
+def run(facts: Facts) -> Iterator[str]:
+    yield from _letters(facts)
+    yield from _links(facts)
+    hidden = facts.message.hidden_text
+    if len(hidden) > _PREVIEW_CHARACTERS and _is_filler(hidden, facts.message.text):
+        yield "HIDDEN_TEXT"
+    name = facts.sender.name
+    # Mailing lists rewrite the sender to "ann@a.org via Some List".
+    shown = _NAMED_ADDRESS.search(name) if "@" in name and " via " not in name else None
+    if shown and facts.sender_domain not in ("", registered_domain(shown[1].lower())):
+        yield "NAME_SHOWS_OTHER_ADDRESS"
+
+
+def _is_filler(hidden: str, visible: str) -> bool:
+    unseen = set(_LETTERS.findall(hidden[:_TEXT_READ])).difference(visible[:20_000].split())
+    return sum(map(len, unseen)) > _PREVIEW_CHARACTERS
+
+
+def _letters(facts: Facts) -> Iterator[str]:
+    heading = f"{facts.sender.name[:100]} | {facts.subject}"
+    if _SPACED.search(heading):
+        yield "SPACED_LETTERS"
+    body = facts.message.text[:_TEXT_READ]
+    if heading.isascii() and body.isascii():
+        return
+    if _STYLED.search(heading):
+        yield "STYLED_LETTERS"
+    # One in the body may be a slip of the keyboard or of copy and paste.
+    if _ZERO_WIDTH.search(heading) or len(_ZERO_WIDTH.findall(body)) >= 4:
+        yield "ZERO_WIDTH_IN_WORDS"
+    if _LOOKALIKE.search(heading) or len(_LOOKALIKE.findall(body)) >= 3:
+        # People who write in both alphabets mix them by accident.
+        native = _CYRILLIC_OR_GREEK_WORD.findall(heading + body)
+        if len(native) < 3:
+            yield "LOOKALIKE_LETTERS"
+
+
+def _links(facts: Facts) -> set[str]:
+    found = set()
+    if any(is_address(host) and not _PRIVATE_NETWORK.match(host) for host in facts.link_hosts):
+        found.add("LINK_TO_IP_ADDRESS")
+    for url, host, text in facts.message.links[:MAX_LINKS]:
+        if "@" in url and _FALSE_USER.match(url):
+            found.add("LINK_USER_TRICK")
+        if host and "." in text and (shown := _SHOWN_SITE.fullmatch(text.strip())):
+            site = registered_domain(shown[1].lower())
+            # A sender's own click counter, or one that names the real target, is no trick.
+            if registered_domain(host) not in (site, facts.sender_domain) and site not in url:
+                found.add("LINK_TEXT_MISMATCH")
+    return found

@@ -1,0 +1,40 @@
+"""Who is behind a host name: its registered domain, and whether anyone can rent it."""
+
+from functools import cache, lru_cache
+
+from publicsuffixlist import PublicSuffixList
+
+# Set aside for examples and tests (RFC 2606, RFC 6761), so exported and sample mail uses them.
+_RESERVED_DOMAINS = frozenset({"example.com", "example.net", "example.org"})
+_RESERVED_ENDINGS = frozenset(
+    {"example", "test", "invalid", "localhost", "local", "localdomain", "internal", "lan"}
+)
+
+
+@cache
+def _suffixes(*, registries_only: bool) -> PublicSuffixList:
+    return PublicSuffixList(only_icann=registries_only)
+
+
+@lru_cache(maxsize=20_000)
+def registered_domain(host: str) -> str:
+    """The part of `host` that has one owner: `shop.co.uk` for `mail.shop.co.uk`."""
+    if is_address(host):
+        return host
+    return _suffixes(registries_only=False).privatesuffix(host) or host
+
+
+def is_rented(host: str) -> bool:
+    """Whether a hosting firm hands out names like this one, as `pages.dev` does."""
+    suffix = _suffixes(registries_only=False).publicsuffix(host) or ""
+    return "." in suffix and suffix != _suffixes(registries_only=True).publicsuffix(host)
+
+
+def is_address(host: str) -> bool:
+    """Whether `host` is an IP address, in any spelling that browsers accept."""
+    last = host.rpartition(".")[2]
+    return last.isdigit() or last.startswith("0x") or ":" in host
+
+
+def is_reserved(domain: str) -> bool:
+    return domain in _RESERVED_DOMAINS or domain.rpartition(".")[2] in _RESERVED_ENDINGS

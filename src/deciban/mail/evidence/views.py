@@ -1,0 +1,73 @@
+"""The three views of a message whose character n-grams are learned.
+
+Stored state holds the numbers made here, so a change to a view is a change of format.
+"""
+
+import re
+import unicodedata
+
+from deciban.mail.message import Message
+
+TEXT_BYTES = 3000
+_HEADER_BYTES = 1500
+_MARKUP_BYTES = 1500
+
+# Only these are read. That leaves out other filters' verdicts, marks that a mailbox adds when
+# mail is filed, and credentials that anyone can write (signatures, list and thread headers).
+_ORIGIN_HEADERS = frozenset(
+    "from sender reply-to return-path to cc message-id x-mailer user-agent x-mimeole x-priority "
+    "organization mime-version content-type content-transfer-encoding".split()
+)
+_RELAYS_READ = 4
+_INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\ufe0f"
+# Circled, full-width and mathematical letters and digits.
+_STYLED = "\u24b6-\u24e9\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff"
+_DISGUISED = re.compile(f"[{_INVISIBLE}{_STYLED}](?:(?<=[{_INVISIBLE}])[\\s{_INVISIBLE}]*)?")
+# The shape of a price or a phone number recurs more often than its digits.
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def readable(text: str) -> str:
+    """`text` as a reader takes it in: no invisible characters, letter styles or case."""
+    if not text.isascii():
+        text = _DISGUISED.sub(_undisguise, text).replace("’", "'")
+    return text.lower()
+
+
+def _undisguise(match: re.Match[str]) -> str:
+    plain = unicodedata.normalize("NFKC", match[0])
+    return plain if plain.isalnum() else " " * (len(f"-{plain}-".split()) > 1)
+
+
+def text_view(message: Message) -> bytes:
+    """The subject and the start of the visible text."""
+    text = message.text
+    words = readable(f"{message.header('subject')[:300]} | {text[:TEXT_BYTES]}").split()
+    view = " ".join(words).encode()
+    if len(view) < TEXT_BYTES // 2 and len(text) > TEXT_BYTES:
+        # Blank filler came first.
+        rest = readable(text[TEXT_BYTES : 100 * TEXT_BYTES]).split(None, TEXT_BYTES // 2)
+        view += b" " + " ".join(rest)[:TEXT_BYTES].encode()
+    return view[:TEXT_BYTES].translate(_DIGITS_TO_ZERO)
+
+
+def header_view(message: Message) -> bytes:
+    """Who sent it, with which program, by which way."""
+    fields = [
+        f"{name[:4]}:{values[0][:120]}"
+        for name, values in message.headers.items()
+        if name in _ORIGIN_HEADERS
+    ]
+    relays = message.headers.get("received", ())[-_RELAYS_READ:]
+    # After the semicolon comes the time, which would teach the date and not the sender.
+    fields += [relay[:160].partition(";")[0] for relay in reversed(relays)]
+    return "\n".join(fields).encode()[:_HEADER_BYTES]
+
+
+def markup_view(message: Message) -> bytes:
+    """Parts, file names, link targets and the start of the HTML."""
+    pieces = message.part_types[:10]
+    pieces += [attachment.filename[-40:] for attachment in message.attachments[:5]]
+    pieces += dict.fromkeys([link.url[:60] for link in message.links[:10]])
+    pieces.append(message.html[:_MARKUP_BYTES])
+    return " ".join(pieces).encode()[:_MARKUP_BYTES]

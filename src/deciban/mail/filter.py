@@ -1,0 +1,208 @@
+"""The one filter that every command and server calls."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from deciban.errors import DecibanError
+from deciban.parallel import batches, map_batches
+from deciban.progress import with_progress
+
+from .evidence import Evidence, extract
+from .evidence.identity import message_key
+from .evidence.views import text_view
+from .message import Message, parse
+from .model import THRESHOLD
+from .site import Site
+from .sources import Mail
+from .store import Database
+from .tagging import tag, verdict_headers
+from .training.spool import Labelled, Spool
+from .verdict import Verdict
+
+if TYPE_CHECKING:
+    from .evaluation import Evaluation
+    from .training.diagnosis import Training
+
+# A message, alone or with the name of its source.
+Raw = bytes | Mail
+
+_BATCH_MESSAGES = 128
+_BATCH_BYTES = 2 << 20
+_CORRECTIONS_A_TRANSACTION = 500
+
+
+class Changed(NamedTuple):
+    changed: int
+    examined: int
+
+
+def default_state() -> str:
+    from platformdirs import user_data_dir
+
+    return os.path.join(user_data_dir("deciban", appauthor=False), "mail")
+
+
+class Filter:
+    """Scores messages with the shipped model and what the folder `state` has learned.
+
+    What other processes learn is taken in every `refresh_seconds`, or with None only by
+    `refresh`. `jobs` is the number of processes for work on many messages; None is one a core.
+    """
+
+    def __init__(
+        self,
+        state: str | os.PathLike[str] | Database | None = None,
+        *,
+        from_scratch: bool = False,
+        refresh_seconds: float | None = 0.5,
+        jobs: int | None = 1,
+    ) -> None:
+        database = state if isinstance(state, Database) else Database(state or default_state())
+        self.site = Site(database, from_scratch=from_scratch)
+        self.from_scratch = from_scratch
+        self.refresh_seconds = refresh_seconds
+        self.jobs = jobs
+        self._refreshed = time.monotonic()
+
+    def check(self, raw: Raw, *, explain: bool = False) -> Verdict:
+        """With `explain`, the verdict also has the words that weighed most."""
+        self._refresh_if_due()
+        model = self.site.model
+        message = parse(_bytes(raw))
+        evidence = self._evidence(message)
+        verdict = model.verdict(evidence)
+        if explain:
+            from .model.explanation import heaviest_words
+
+            verdict.words = heaviest_words(model, text_view(message), evidence)
+        return verdict
+
+    def check_all(self, messages: Iterable[Raw]) -> Iterator[Verdict]:
+        """The verdicts, in order."""
+        return map_batches(
+            lambda batch: list(map(self.check, batch)), in_batches(messages), self.jobs
+        )
+
+    def filter(self, raw: bytes) -> bytes:
+        """The message with the `X-Spam-*` headers of its verdict in place of any that it had."""
+        return tag(raw, verdict_headers(self.check(raw)))
+
+    def learn(self, messages: Raw | Iterable[Raw], spam: bool, *, settle: bool = True) -> Changed:
+        """Learn one message or many as spam or as good mail. It is on disk when this returns.
+
+        Now and then all stored messages are learned again in order, which takes a while. Pass
+        `settle=False` to leave that to a later `site.settle_if_due()`.
+        """
+        labelled = self._labelled((raw, spam) for raw in _each(messages))
+        changed = examined = 0
+        for batch in batches(labelled, _CORRECTIONS_A_TRANSACTION, lambda _: 0, 1):
+            changed += self.site.correct(batch)
+            examined += len(batch)
+        if settle:
+            self.site.settle_if_due()
+        return Changed(changed, examined)
+
+    def forget(self, messages: Raw | Iterable[Raw], *, settle: bool = True) -> Changed:
+        """Undo the learning of one message or many."""
+        keys = [message_key(parse(_bytes(raw))) for raw in _reading(_each(messages))]
+        forgotten = self.site.forget(keys)
+        if settle:
+            self.site.settle_if_due()
+        return Changed(forgotten, len(keys))
+
+    def train(
+        self,
+        labelled: Iterable[tuple[Raw, bool]] = (),
+        *,
+        ham: Iterable[Raw] = (),
+        spam: Iterable[Raw] = (),
+        loss: str = "logistic",
+        penalty: str = "l2",
+        budget: float = 0.0025,
+    ) -> "Training":
+        """Make a new model from this mail and all corrections. In `labelled`, True is spam."""
+        from .training.fitting import Settings
+
+        settings = Settings(loss, penalty, budget, self.from_scratch)
+        messages = chain(labelled, ((raw, False) for raw in ham), ((raw, True) for raw in spam))
+        return self.site.train(Spool(self._labelled(messages)), settings)
+
+    def evaluate(
+        self, labelled: Iterable[tuple[Raw, bool]], *, online: bool = False
+    ) -> "Evaluation":
+        """Score labelled mail. With `online`, a copy of the state learns each after scoring it."""
+        from .evaluation import Evaluation
+
+        site = self.site
+        if online:
+            site = Site(site.database.scratch_copy(), from_scratch=self.from_scratch)
+        labels, scores, probabilities = [], [], []
+        for message in self._labelled(labelled):
+            verdict = site.model.verdict(Evidence.unpack(message.evidence))
+            labels.append(message.spam)
+            scores.append(verdict.score)
+            probabilities.append(verdict.probability)
+            if online:
+                site.correct([message])
+                site.settle_if_due()
+        if not labels:
+            raise DecibanError("There is no mail to evaluate in the sources given.")
+        return Evaluation(labels, scores, THRESHOLD, probabilities)
+
+    def rollback(self) -> None:
+        """Return to the model before the last `train` or `rollback`."""
+        self.site.rollback()
+
+    def status(self) -> dict[str, Any]:
+        return self.site.status()
+
+    def refresh(self) -> None:
+        self._refreshed = time.monotonic()
+        self.site.refresh()
+
+    def _refresh_if_due(self) -> None:
+        wait = self.refresh_seconds
+        if wait is not None and time.monotonic() >= self._refreshed + wait:
+            try:
+                self.refresh()
+            except DecibanError as error:
+                warnings.warn(f"Scoring with the last model. {error}", stacklevel=3)
+
+    def _evidence(self, message: Message) -> Evidence:
+        return extract(message)
+
+    def _labelled(self, messages: Iterable[tuple[Raw, bool]]) -> Iterator[Labelled]:
+        def work(batch: list[tuple[Raw, bool]]) -> list[Labelled]:
+            parsed = [parse(_bytes(raw)) for raw, _ in batch]
+            found = map(self._evidence, parsed)
+            return [
+                Labelled(message_key(message), bool(spam), evidence.time, evidence.pack())
+                for (_, spam), message, evidence in zip(batch, parsed, found, strict=True)
+            ]
+
+        inputs = batches(messages, _BATCH_MESSAGES, lambda pair: len(_bytes(pair[0])), _BATCH_BYTES)
+        return _reading(map_batches(work, inputs, self.jobs))
+
+
+def in_batches(messages: Iterable[Any]) -> Iterator[list[Any]]:
+    return batches(messages, _BATCH_MESSAGES, lambda raw: len(_bytes(raw)), _BATCH_BYTES)
+
+
+def _bytes(raw: Raw) -> bytes:
+    if isinstance(raw, Mail):
+        return raw.raw
+    if not isinstance(raw, bytes):
+        raise TypeError(f"a message is given as bytes, not as {type(raw).__name__}")
+    return raw
+
+
+def _each(messages: Raw | Iterable[Raw]) -> Iterable[Raw]:
+    return [messages] if isinstance(messages, bytes | Mail) else messages
+
+
+def _reading(items: Iterable[Any]) -> Iterator[Any]:
+    return with_progress(items, "Reading mail", unit="messages")

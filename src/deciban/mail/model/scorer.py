@@ -1,0 +1,58 @@
+"""Add up the points of one message's evidence."""
+
+from dataclasses import dataclass
+
+from deciban.mail.evidence import TESTS, Evidence
+from deciban.mail.verdict import Hit, Verdict
+from deciban.scoring.odds import probability_from_log_odds
+
+from .learned import Learned
+from .points import SIGNALS, THRESHOLD, Points
+from .shipped import Shipped
+
+# A near copy of a corrected message lands at least this far on the corrected side.
+_COPY_MARGIN = 3.0
+_DESCRIPTIONS = {
+    name: (reads.format("good mail"), reads.format("spam")) for name, (_, reads) in SIGNALS.items()
+}
+_SITE_SIGNALS = [name for name in SIGNALS if name != "TEXT"]
+
+
+@dataclass
+class Model:
+    points: Points
+    learned: Learned
+    shipped: Shipped | None
+
+    def signals(self, evidence: Evidence) -> dict[str, float]:
+        found = {"TEXT": self.shipped.margin(evidence)} if self.shipped else {}
+        if self.learned.ham or self.learned.spam:
+            found.update(zip(_SITE_SIGNALS, self.learned.signals(evidence), strict=True))
+        return found
+
+    def verdict(self, evidence: Evidence) -> Verdict:
+        points = self.points
+        hits = [Hit("BASE", points.base, "Every message starts here")]
+        for name, value in self.signals(evidence).items():
+            hits.append(Hit(name, points.signals[name] * value, _DESCRIPTIONS[name][value > 0]))
+        overruling = []
+        for name in evidence.tests:
+            stated, description, fixed = TESTS[name]
+            if fixed:
+                overruling.append(Hit(name, stated, description))
+            else:
+                hits.append(Hit(name, points.tests.get(name, stated), description))
+        if (label := self.learned.recall(evidence)) is not None:
+            hits.append(_copy_hit(label, sum([hit.points for hit in hits])))
+        hits += overruling
+        score = sum([hit.points for hit in hits])
+        probability = probability_from_log_odds(points.slope * score + points.intercept)
+        return Verdict(score, THRESHOLD, probability, hits)
+
+
+def _copy_hit(spam: bool, score: float) -> Hit:
+    if spam:
+        lift = max(0.0, THRESHOLD + _COPY_MARGIN - score)
+        return Hit("LEARNED_SPAM", lift, "Near copy of this sender's mail that was learned as spam")
+    drop = min(0.0, THRESHOLD - _COPY_MARGIN - score)
+    return Hit("LEARNED_HAM", drop, "Near copy of this sender's mail that was learned as good")

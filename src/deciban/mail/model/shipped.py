@@ -1,0 +1,39 @@
+"""The model that comes with the package."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from deciban.mail.evidence import Evidence
+from deciban.scoring import model_file
+
+from .learned import gram_value
+from .points import Points
+
+PATH = Path(__file__).parents[1] / "data" / "shipped.npz"
+_KIND = "shipped mail model"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Shipped:
+    points: Points
+    weights: np.ndarray  # int8, for the n-grams of the text
+    unit: float  # what 1 in `weights` is worth
+
+    def margin(self, evidence: Evidence) -> float:
+        count = evidence.view_ends()[0]
+        total = self.weights.take(evidence.grams[:count]).sum(dtype=np.int32)
+        return int(total) * self.unit * gram_value(count)
+
+    def dump(self) -> bytes:
+        fields = {"points": asdict(self.points), "unit": self.unit}
+        return model_file.dump(_KIND, _VERSION, fields, {"weights": self.weights}, compress=True)
+
+
+@cache
+def shipped_model() -> Shipped:
+    _, fields, arrays = model_file.load(PATH.read_bytes(), _KIND, _VERSION, str(PATH))
+    return Shipped(Points(**fields["points"]), arrays["weights"], fields["unit"])

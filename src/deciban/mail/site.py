@@ -1,0 +1,256 @@
+"""A site's model, kept in step with its stored state, and every change to that state."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from deciban.errors import DecibanError
+
+from .evidence import Evidence
+from .model import Learned, Lesson, Model, Points
+from .model.shipped import shipped_model
+from .store import CORRECTIONS, Database, Head, Ledger, ModelRow, sums
+from .store.ledger import MessageRow
+from .training.replay import Example, Loader, replay
+from .training.spool import Labelled, Spool
+
+if TYPE_CHECKING:
+    from .training.diagnosis import Training
+    from .training.fitting import Settings
+
+# A long run of one label skews a learner that takes messages one by one. So everything is learned
+# again in order ("settled") once a class has changed by this share, and always while it is small.
+_UNSETTLED_SHARE = 0.2
+_MIN_UNSETTLED = 10
+_ALWAYS_SETTLED = 100
+
+
+class Site:
+    def __init__(self, database: Database, *, from_scratch: bool = False) -> None:
+        self.database = database
+        self._from_scratch = from_scratch
+        self._lock = threading.RLock()
+        self._seen: tuple[int, int] | None = None  # the epoch and change that `model` reflects
+        with database.reading() as ledger:
+            if ledger:
+                self._catch_up(ledger)
+            else:
+                self.model = self._model(None, Learned())
+
+    def refresh(self) -> None:
+        """Take in what other processes have learned. Skipped while this one is writing."""
+        if self._lock.acquire(blocking=False):
+            try:
+                with self.database.reading() as ledger:
+                    if ledger:
+                        self._catch_up(ledger)
+            finally:
+                self._lock.release()
+
+    def correct(self, messages: Sequence[Labelled]) -> int:
+        """Learn the messages in one transaction. Returns how many were new or relabelled."""
+        changed = 0
+        with self._changing() as (ledger, head):
+            for key, spam, sent, packed in messages:
+                batch, lesson = _stored_lesson(ledger, key) or (None, None)
+                is_news = lesson is None or lesson.spam != spam
+                # One that was only trained on becomes a correction, and so outlives this model.
+                if is_news or batch != CORRECTIONS:
+                    self._take_out(ledger, head, key)
+                    head.last_position += 1
+                    row = MessageRow(key, spam, sent, head.last_position)
+                    ledger.drop_message(key, CORRECTIONS)
+                    ledger.add_messages(CORRECTIONS, [(row, packed)])
+                    self._put_in(ledger, head, row, packed)
+                changed += is_news
+        return changed
+
+    def forget(self, keys: Sequence[bytes]) -> int:
+        """Returns how many of the messages had been learned."""
+        forgotten = 0
+        with self._changing() as (ledger, head):
+            for key in keys:
+                forgotten += self._take_out(ledger, head, key)
+                ledger.drop_message(key)
+        return forgotten
+
+    def settle_if_due(self) -> None:
+        with self._lock:
+            self.refresh()
+            if self._seen and self._is_due(self._head):
+                with self._changing() as (ledger, head):
+                    if self._is_due(head):
+                        self._rebuild(ledger, head, head.last_position)
+
+    def train(self, given: Spool, settings: "Settings") -> "Training":
+        from .training.trainer import train
+
+        if not len(given):
+            raise DecibanError("There is no mail to train on in the sources given.")
+        with self._changing() as (ledger, head):
+            number = max(head.model, head.previous_model or 0) + 1
+            if head.previous_model:
+                ledger.drop_model(head.previous_model)
+            head.previous_model, head.model = head.model, number
+            ledger.add_messages(number, given.drain(head.last_position))
+            head.last_position += len(given)
+            model = _untrained(Learned(), from_scratch=settings.from_scratch)
+            examples = _examples(ledger, head, head.last_position)
+            lessons, report = train(model, examples, _loader(ledger, head), given, settings)
+            # Points that were not fitted go on following the shipped ones.
+            is_own = settings.from_scratch or report.converged is not None
+            points = json.dumps(asdict(model.points)) if is_own else None
+            summary = json.dumps(report.to_json() | {"time": int(time.time())})
+            ledger.put_model(ModelRow(number, points, summary, head.last_position))
+            self._install(ledger, head, model.learned, lessons)
+        return report
+
+    def rollback(self) -> None:
+        """Swap the current and the previous model. Corrections stay."""
+        self.refresh()
+        if not self._seen or not self._head.previous_model:
+            raise DecibanError("There is no previous model to return to: nothing was trained yet.")
+        with self._changing() as (ledger, head):
+            assert head.previous_model  # once there, it stays
+            head.model, head.previous_model = head.previous_model, head.model
+            self._rebuild(ledger, head, ledger.model(head.model).settled_position)
+
+    def status(self) -> dict[str, Any]:
+        corrections, corrected_at, training, can_roll_back = 0, None, None, False
+        with self._lock, self.database.reading() as ledger:
+            if ledger:
+                head = self._catch_up(ledger)
+                corrections, corrected_at = ledger.count_messages(CORRECTIONS)
+                training = json.loads(ledger.model(head.model).training or "null")
+                can_roll_back = head.previous_model is not None
+        return {
+            "state": self.database.location,
+            "ham": self.model.learned.ham,
+            "spam": self.model.learned.spam,
+            "corrections": corrections,
+            "last_correction": corrected_at,
+            "uses_shipped_model": self.model.shipped is not None,
+            "training": training,
+            "can_roll_back": can_roll_back,
+        }
+
+    def _model(self, stored_points: str | None, learned: Learned) -> Model:
+        if stored_points is None:
+            return _untrained(learned, from_scratch=self._from_scratch)
+        points = Points(**json.loads(stored_points))
+        alone = self._from_scratch or points.from_scratch
+        return Model(points, learned, None if alone else shipped_model())
+
+    def _catch_up(self, ledger: Ledger) -> Head:
+        head = ledger.head()
+        seen, self._seen = self._seen, None  # until this succeeds
+        if seen != (head.epoch, head.last_change):
+            if seen and seen[0] == head.epoch and ledger.has_change(seen[1] + 1):
+                sums.catch_up(ledger, self.model.learned, seen[1])
+            else:
+                points = ledger.model(head.model).points
+                self.model = self._model(points, sums.load_sums(ledger, head))
+        self._seen, self._head = (head.epoch, head.last_change), head
+        return head
+
+    @contextmanager
+    def _changing(self) -> Iterator[tuple[Ledger, Head]]:
+        with self._lock:
+            with self.database.writing() as ledger:
+                head = self._catch_up(ledger)
+                self._seen = None  # if the transaction fails, the model is loaded afresh
+                yield ledger, head
+                if head.last_change - head.snapshot_change > sums.MAX_JOURNAL:
+                    sums.save_snapshot(ledger, head, self.model.learned)
+                ledger.put_head(head)
+            self._seen = (head.epoch, head.last_change)
+
+    def _put_in(self, ledger: Ledger, head: Head, row: MessageRow, packed: bytes) -> None:
+        lesson = self.model.learned.lesson(Evidence.unpack(packed), row.spam, remembered=True)
+        ledger.add_lessons([(row.key, CORRECTIONS, lesson.pack())])
+        self._record(ledger, head, packed, lesson, 1)
+
+    def _take_out(self, ledger: Ledger, head: Head, key: bytes) -> bool:
+        stored = _stored_lesson(ledger, key)
+        if stored:
+            batch, lesson = stored
+            ledger.drop_lesson(key)
+            self._record(ledger, head, ledger.evidence(batch, key), lesson, -1)
+        return stored is not None
+
+    def _record(
+        self, ledger: Ledger, head: Head, packed: bytes, lesson: Lesson, times: int
+    ) -> None:
+        sums.record_change(ledger, head, self.model.learned, packed, lesson, times)
+        # Net counts, so that forgetting what was just learned brings nothing closer to due.
+        head.unsettled_spam += times * lesson.spam
+        head.unsettled_ham += times * (not lesson.spam)
+
+    def _is_due(self, head: Head) -> bool:
+        learned = self.model.learned
+        if learned.ham + learned.spam <= _ALWAYS_SETTLED:
+            return head.last_change > head.snapshot_change
+        return any(
+            abs(unsettled) >= max(_MIN_UNSETTLED, _UNSETTLED_SHARE * min(count, count - unsettled))
+            for unsettled, count in (
+                (head.unsettled_ham, learned.ham),
+                (head.unsettled_spam, learned.spam),
+            )
+        )
+
+    def _rebuild(self, ledger: Ledger, head: Head, settled_position: int) -> None:
+        """Learn the messages up to a position in order, and later corrections one by one."""
+        examples = _examples(ledger, head, settled_position)
+        learned, lessons, _ = replay(examples, _loader(ledger, head))
+        ledger.put_model(ledger.model(head.model)._replace(settled_position=settled_position))
+        self._install(ledger, head, learned, lessons)
+        for row in ledger.messages(CORRECTIONS):
+            if row.position > settled_position:
+                self._take_out(ledger, head, row.key)
+                self._put_in(ledger, head, row, ledger.evidence(CORRECTIONS, row.key))
+
+    def _install(
+        self, ledger: Ledger, head: Head, learned: Learned, lessons: dict[Example, Lesson]
+    ) -> None:
+        ledger.drop_lessons()
+        ledger.add_lessons(
+            (example.key, _batch(example, head), lesson.pack())
+            for example, lesson in lessons.items()
+        )
+        ledger.drop_changes_through(head.last_change)
+        sums.save_snapshot(ledger, head, learned)
+        head.epoch += 1
+        head.unsettled_ham = head.unsettled_spam = 0
+        self.model = self._model(ledger.model(head.model).points, learned)
+
+
+def _untrained(learned: Learned, *, from_scratch: bool) -> Model:
+    if from_scratch:
+        return Model(Points(), learned, None)
+    return Model(shipped_model().points, learned, shipped_model())
+
+
+def _stored_lesson(ledger: Ledger, key: bytes) -> tuple[int, Lesson] | None:
+    stored = ledger.lesson(key)
+    return (stored[0], Lesson.unpack(stored[1])) if stored else None
+
+
+def _examples(ledger: Ledger, head: Head, through_position: int) -> list[Example]:
+    """The current model's messages and the corrections, which overrule them."""
+    examples = {row.key: Example(*row, False) for row in ledger.messages(head.model)}
+    for row in ledger.messages(CORRECTIONS):
+        if row.position <= through_position:
+            examples[row.key] = Example(*row, True)
+    return list(examples.values())
+
+
+def _batch(example: Example, head: Head) -> int:
+    return CORRECTIONS if example.correction else head.model
+
+
+def _loader(ledger: Ledger, head: Head) -> Loader:
+    return lambda example: Evidence.unpack(ledger.evidence(_batch(example, head), example.key))

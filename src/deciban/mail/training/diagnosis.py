@@ -1,0 +1,113 @@
+"""How a training run went, in figures and in words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from deciban.mail.evaluation import Evaluation
+from deciban.mail.model import THRESHOLD, Points
+
+from .fitting import Settings, scores_of
+from .replay import HeldOut, labels_of
+
+# An error rate, averaged over the two classes, above which the filter needs attention.
+_POOR = 0.05
+
+
+@dataclass
+class Training:
+    """The figures are None or empty if there was too little mail to fit the points."""
+
+    ham: int
+    spam: int
+    corrections: int  # how many of these were given to `learn`
+    repeats: int
+    conflicts: int
+    settings: Settings
+    converged: bool | None = None
+    loss_history: list[float] = field(default_factory=list)
+    training_error: float | None = None
+    # (messages learned, error on the mail that came next)
+    learning_curve: list[tuple[int, float]] = field(default_factory=list)
+    # Mail scored before its wording was learned. The points were fitted to these scores.
+    held_out: Evaluation | None = None
+
+    @property
+    def held_out_error(self) -> float | None:
+        """Over the two most recent stages, which resemble the finished model most."""
+        errors = [error for _, error in self.learning_curve[-2:]]
+        return sum(errors) / len(errors) if errors else None
+
+    @property
+    def diagnosis(self) -> str:
+        held_out = self.held_out_error
+        if self.training_error is None or held_out is None:
+            return "too little mail"
+        if self.training_error > _POOR:
+            return "underfits"
+        return "overfits" if held_out > _POOR else "fits"
+
+    def to_json(self) -> dict[str, Any]:
+        names = "ham spam corrections repeats conflicts converged training_error held_out_error"
+        fields = {name: getattr(self, name) for name in [*names.split(), "diagnosis"]}
+        return fields | vars(self.settings)
+
+    def to_text(self) -> str:
+        lines = [f"Learned {self.ham:,} good messages and {self.spam:,} spam."]
+        if self.corrections:
+            lines.append(f"{self.corrections:,} of them are earlier corrections, which were kept.")
+        if self.repeats:
+            lines.append(f"{self.repeats:,} repeats were counted once.")
+        if self.conflicts:
+            lines.append(f"{self.conflicts:,} were filed both ways, and were taken as good mail.")
+        return "\n".join([*lines, *self._advice()])
+
+    def _advice(self) -> list[str]:
+        if self.diagnosis == "too little mail" or self.held_out is None:
+            return [
+                "That is too little of one kind to fit the points or to tell whether the filter "
+                "overfits. The words were learned, and the points and threshold stay as shipped. "
+                "Train on 20 or more of each kind; a few hundred are better."
+            ]
+        errors = (
+            f"it errs on {self.training_error:.1%} of the mail it learned and on "
+            f"{self.held_out_error:.1%} of later mail"
+        )
+        counts = self.held_out.confusion
+        return [
+            f"The fit converged after {len(self.loss_history)} steps."
+            if self.converged
+            else "The fit did not converge. Train again with --loss logistic --penalty l2.",
+            {
+                "fits": f"It neither overfits nor underfits: {errors}.",
+                "overfits": f"It overfits: {errors}. Train on more mail, and on recent mail.",
+                "underfits": f"It underfits: {errors}. Look for mail in the wrong folder.",
+            }[self.diagnosis],
+            f"At {THRESHOLD:.1f} points, set to flag {self.settings.budget:.2%} of good mail, "
+            f"messages scored before they were learned gave {counts.false_positives:,} of "
+            f"{counts.negatives:,} good ones flagged and {counts.true_positives:,} of "
+            f"{counts.positives:,} spam caught.",
+        ]
+
+
+def balanced_error(rows: Sequence[HeldOut], points: Points) -> float:
+    """Of a verdict at even odds, which unlike the threshold favours neither class."""
+    labels = labels_of(rows)
+    wrong = (points.slope * scores_of(rows, points) + points.intercept > 0) != labels
+    return float(np.mean([wrong[labels == label].mean() for label in set(labels.tolist())]))
+
+
+def learning_curve(fresh: Sequence[HeldOut], points: Points) -> list[tuple[int, float]]:
+    stages = defaultdict(list)
+    for row in fresh:
+        stages[row.learned_from].append(row)
+    return [(size, balanced_error(rows, points)) for size, rows in stages.items()]
+
+
+def evaluate(fresh: Sequence[HeldOut], points: Points) -> Evaluation:
+    scores = scores_of(fresh, points)
+    probabilities = np.exp(-np.logaddexp(0, -(points.slope * scores + points.intercept)))
+    return Evaluation(labels_of(fresh), scores, THRESHOLD, probabilities)

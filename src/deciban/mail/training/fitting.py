@@ -1,0 +1,103 @@
+"""Fit the points to out-of-fold evidence, and place the threshold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deciban.errors import DecibanError
+from deciban.linear import Fit, fit
+from deciban.mail.evidence import TESTS
+from deciban.mail.model import THRESHOLD, Points
+from deciban.scoring.calibration import fit_log_odds
+from deciban.scoring.thresholds import cut_for_budget
+
+from .replay import HeldOut, labels_of
+
+# How far the points are expected to lie from where they start (a standard deviation).
+_BASE_SPREAD = 1.5
+_SIGNAL_SPREAD = 0.15
+_TEST_SPREAD = 0.5
+# Where the start's threshold lies on the scale of log-odds between equally likely classes.
+_START_CUT = 3.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    loss: str = "logistic"
+    penalty: str = "l2"
+    budget: float = 0.0025  # the share of good mail that may be flagged
+    from_scratch: bool = False
+
+    def __post_init__(self) -> None:
+        if self.loss not in ("logistic", "hinge"):
+            raise DecibanError(f"Unknown loss {self.loss!r}: use logistic or hinge.")
+        if self.penalty not in ("l1", "l2"):
+            raise DecibanError(f"Unknown penalty {self.penalty!r}: use l1 or l2.")
+        if not 0 < self.budget <= 0.1:
+            raise DecibanError("The budget of good mail flagged must be above 0% and at most 10%.")
+
+
+def fit_points(rows: Sequence[HeldOut], start: Points, settings: Settings) -> tuple[Points, Fit]:
+    """Move the points from `start` as far as `rows`, which hold both classes, justify."""
+    signals = list(start.signals)
+    tests = sorted({name for row in rows for name in row.tests} & Points().tests.keys())
+    matrix, labels = _matrix(rows, signals, tests), labels_of(rows)
+    prior = [start.base - THRESHOLD + _START_CUT, *start.signals.values()]
+    prior += [start.tests.get(name, TESTS[name].points) for name in tests]
+    spreads = np.repeat([_BASE_SPREAD, _SIGNAL_SPREAD, _TEST_SPREAD], [1, len(signals), len(tests)])
+    found = fit(
+        matrix,
+        labels,
+        loss=settings.loss,
+        penalty=settings.penalty,
+        fit_intercept=False,
+        sample_weight=_weights(rows, labels),
+        prior=prior,
+        signs=[0, *[1] * len(signals), *(np.sign(TESTS[name].points) for name in tests)],
+        penalty_factor=spreads ** (-2 if settings.penalty == "l2" else -1),
+    )
+    fresh = np.array([row.fresh for row in rows])
+    margins, labels = (matrix @ found.weights)[fresh], labels[fresh]
+    slope, intercept = fit_log_odds(margins, labels, 1.0, 0.0)
+    log_odds = slope * margins + intercept
+    shift = THRESHOLD - cut_for_budget(margins, labels, log_odds, settings.budget, _START_CUT)
+    base, *weights = found.weights.tolist()
+    points = replace(
+        start,
+        base=base + shift,
+        signals=dict(zip(signals, weights, strict=False)),
+        tests=start.tests | dict(zip(tests, weights[len(signals) :], strict=True)),
+        slope=slope,
+        intercept=intercept - slope * shift,
+    )
+    return points, found
+
+
+def scores_of(rows: Sequence[HeldOut], points: Points) -> np.ndarray:
+    weights = [points.base, *points.signals.values(), *points.tests.values()]
+    return _matrix(rows, list(points.signals), list(points.tests)) @ weights
+
+
+def _matrix(rows: Sequence[HeldOut], signals: list[str], tests: list[str]) -> np.ndarray:
+    """Columns: ones, the signals, the tests."""
+    matrix = np.zeros((len(rows), 1 + len(signals) + len(tests)), np.float32)
+    matrix[:, 0] = 1
+    for column, name in enumerate(signals, start=1):
+        matrix[:, column] = [row.signals.get(name, 0.0) for row in rows]
+    columns = {name: column for column, name in enumerate(tests, start=1 + len(signals))}
+    for place, row in enumerate(rows):
+        matrix[place, [columns[name] for name in row.tests if name in columns]] = 1
+    return matrix
+
+
+def _weights(rows: Sequence[HeldOut], labels: np.ndarray) -> np.ndarray:
+    """Each message counts once however often it was scored, and the classes count equally.
+
+    The larger class is scaled down, so that a few messages of the other never speak for many.
+    """
+    times = Counter(row.example for row in rows)
+    weights = np.array([1 / times[row.example] for row in rows])
+    totals = np.array([weights[~labels].sum(), weights[labels].sum()])
+    return weights * (totals.min() / totals)[labels.astype(int)]
