@@ -1,0 +1,3 @@
+from deciban.cli import main
+
+raise SystemExit(main())

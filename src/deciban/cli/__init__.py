@@ -1,0 +1,52 @@
+"""The `deciban` command: parse, call, print."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from deciban import __version__
+from deciban.errors import DecibanError
+
+from .parsing import Commands, Parser, add_commands, printable
+
+JOBS: Commands = {
+    "mail": ("deciban.cli.mail", "filter spam"),
+}
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+# Exit code 1 is kept for `check --exit-code`, where it means spam.
+_FAILED = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="deciban",
+        description="Decisions that people can audit: evidence is worth points, points add up, "
+        "a threshold decides.",
+    )
+    parser.add_argument("--version", action="version", version=f"deciban {__version__}")
+    add_commands(parser, JOBS)
+
+    def run() -> int | None:
+        options = parser.parse_args(arguments)
+        return options.run(options)
+
+    return guarded(run)
+
+
+def guarded(command: Callable[[], int | None]) -> int:
+    """Run a command and return its exit code, with one line in place of a traceback."""
+    try:
+        code = command()
+        sys.stdout.flush()
+        return code or 0
+    except KeyboardInterrupt:
+        print("deciban: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Otherwise Python complains again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except (DecibanError, OSError) as error:
+        print(f"deciban: {printable(str(error))}", file=sys.stderr)
+        return _FAILED

@@ -1,0 +1,22 @@
+"""`deciban mail`."""
+
+import os
+from argparse import ArgumentParser
+
+from deciban.cli.parsing import Commands, add_commands
+
+COMMANDS: Commands = {
+    "check": (f"{__name__}.check", "score messages and show the reasons"),
+    "filter": (f"{__name__}.filter", "add X-Spam-* headers to the message on standard input"),
+    "learn": (f"{__name__}.learn", "correct the filter, at once"),
+    "train": (f"{__name__}.train", "fit a model to sorted mail"),
+    "eval": (f"{__name__}.evaluate", "measure the filter on labelled mail"),
+    "status": (f"{__name__}.state:configure_status", "show what has been learned"),
+    "rollback": (f"{__name__}.state:configure_rollback", "return to the previous model"),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    # Mail's matrices are small: a pool of BLAS threads only costs start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    add_commands(parser, COMMANDS)

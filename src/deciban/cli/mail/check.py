@@ -1,0 +1,82 @@
+"""`deciban mail check`."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+
+from deciban.cli.parsing import add_examples, add_json_option, note, printable
+from deciban.errors import DecibanError
+from deciban.mail.sources import Mail, read_sources
+from deciban.mail.tagging import format_score
+from deciban.mail.verdict import Verdict
+from deciban.parallel import map_batches
+from deciban.progress import with_progress
+
+from .options import SOURCE_HELP, add_common_options, add_index_option, indexed_mail, open_filter
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help=SOURCE_HELP)
+    add_index_option(parser)
+    add_json_option(parser)
+    parser.add_argument(
+        "--words", action="store_true", help="with --json, add the words that weighed most"
+    )
+    parser.add_argument("--exit-code", action="store_true", help="exit with 1 if any is spam")
+    add_common_options(parser)
+    add_examples(parser, "deciban mail check message.eml", "deciban mail check --json ~/Maildir")
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> int:
+    if bool(options.sources) == bool(options.index):
+        raise DecibanError("Name the mail to check: sources (- is standard input), or --index.")
+    from deciban.mail.filter import in_batches
+
+    if options.index:
+        messages = (mail for mail, _ in indexed_mail(options.index))
+    else:
+        messages = (mail for mail in read_sources(options.sources, note=note))
+    spam_filter = open_filter(options)
+    show = _json if options.json else _table
+    explain = options.words or not options.json
+
+    def work(batch: list[Mail]) -> list[tuple[bool, str]]:
+        verdicts = [spam_filter.check(mail, explain=explain) for mail in batch]
+        return [(v.spam, show(mail.source, v)) for mail, v in zip(batch, verdicts, strict=True)]
+
+    results = map_batches(work, in_batches(messages), options.jobs)
+    if not sys.stdout.isatty():
+        results = with_progress(results, "Checking", unit="messages")
+    checked = caught = 0
+    for spam, text in results:
+        sys.stdout.write(text)
+        checked += 1
+        caught += spam
+    if not checked:
+        note("No messages were found.")
+    return int(options.exit_code and caught > 0)
+
+
+def _json(source: str, verdict: Verdict) -> str:
+    return json.dumps({"source": source, **verdict.to_json()}) + "\n"
+
+
+def _table(source: str, verdict: Verdict) -> str:
+    lines = [
+        f"{source}: {'SPAM' if verdict.spam else 'good'}, {format_score(verdict)} points "
+        f"(spam from {verdict.threshold:.1f}), probability of spam {verdict.probability:.1%}"
+    ]
+    hits = sorted(verdict.hits, key=lambda hit: -abs(hit.points))
+    width = max(len(hit.name) for hit in hits)
+    total = shown = 0.0
+    for hit in hits:
+        # Rounding the running total, not each row, makes the printed rows add up.
+        total += hit.points
+        points, shown = round(total, 2) - shown, round(total, 2)
+        lines.append(f"  {points:z7.2f}  {hit.name:{width}}  {hit.description}")
+    lines.append(f"  {shown:z7.2f}  total")
+    if verdict.words:
+        words = ", ".join(f"{word} {points:+.2f}" for word, points in verdict.words)
+        lines.append(f"  Words that weighed most: {words}")
+    return printable("\n".join(lines)) + "\n\n"

@@ -1,0 +1,41 @@
+"""`deciban mail filter`."""
+
+import shutil
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import BinaryIO
+
+from deciban.cli.parsing import add_examples, note
+from deciban.errors import DecibanError
+from deciban.mail.sources import MAX_MESSAGE_BYTES
+from deciban.mail.tagging import strip_verdicts
+
+from .options import add_common_options, open_filter
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_common_options(parser)
+    add_examples(parser, "deciban mail filter < message.eml > tagged.eml")
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    first_part = _read_first_part(sys.stdin.buffer)
+    try:
+        tagged = open_filter(options).filter(first_part)
+    except Exception as error:
+        # The exit code stays 0: on any other, delivery agents fall back on the original, forged
+        # verdict and all.
+        cause = str(error) if isinstance(error, DecibanError) else repr(error)
+        note(f"deciban: the message was passed on without a verdict. {cause}")
+        tagged = strip_verdicts(first_part)
+    sys.stdout.buffer.write(tagged)
+    shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)
+
+
+def _read_first_part(stream: BinaryIO) -> bytes:
+    """Up to the size limit, but all of the header, wherever a forged verdict may stand."""
+    first_part = stream.read(MAX_MESSAGE_BYTES)
+    if b"\n\n" not in first_part and b"\n\r\n" not in first_part:
+        first_part += stream.read()
+    return first_part

@@ -1,0 +1,46 @@
+"""`deciban mail learn`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from deciban.cli.parsing import add_examples, add_json_option, note
+from deciban.errors import DecibanError
+from deciban.mail.sources import read_sources
+
+from .options import SOURCE_HELP, add_common_options, open_filter
+
+
+def configure(parser: ArgumentParser) -> None:
+    label = parser.add_mutually_exclusive_group(required=True)
+    label.add_argument("--spam", action="store_true", help="these messages are spam")
+    label.add_argument("--ham", action="store_true", help="these messages are good")
+    label.add_argument("--forget", action="store_true", help="undo the learning of these messages")
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=SOURCE_HELP)
+    add_json_option(parser)
+    add_common_options(parser)
+    add_examples(
+        parser, "deciban mail learn --spam missed.eml", "deciban mail learn --ham - < flagged.eml"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    messages = read_sources(options.sources, as_ham=options.ham, note=note)
+    spam_filter = open_filter(options)
+    if options.forget:
+        result = spam_filter.forget(messages)
+        done, rest = "Forgot {}", "had not been learned"
+    else:
+        result = spam_filter.learn(messages, options.spam)
+        done, rest = (
+            f"Learned {{}} as {'spam' if options.spam else 'good mail'}",
+            "already had been",
+        )
+    if not result.examined:
+        raise DecibanError("No messages were found in the sources given.")
+    if options.json:
+        print(json.dumps(result._asdict()))
+        return
+    unchanged = result.examined - result.changed
+    count = f"{result.changed:,} message{'' if result.changed == 1 else 's'}"
+    print(done.format(count) + (f"; {unchanged:,} {rest}." if unchanged else "."))

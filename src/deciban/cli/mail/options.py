@@ -1,0 +1,71 @@
+"""Options that mail commands share, and what they open."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from deciban.cli.parsing import add_jobs_option, note
+from deciban.errors import DecibanError
+from deciban.mail.sources import Mail, read_index, read_message, read_sources
+
+if TYPE_CHECKING:
+    from deciban.mail.filter import Filter
+
+SOURCE_HELP = "a message, an mbox (also gzipped), a Maildir, a folder of those, or - for stdin"
+
+
+def add_common_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--state", metavar="DIR", help="what has been learned (default: in your data folder)"
+    )
+    parser.add_argument("--local", action="store_true", help="make no DNS look-ups")
+    add_jobs_option(parser)
+
+
+def add_index_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--index", metavar="FILE", help="lines of 'ham PATH' or 'spam PATH', relative to FILE"
+    )
+
+
+def add_labelled_options(parser: ArgumentParser) -> None:
+    add_index_option(parser)
+    for label, what in ("ham", "good mail"), ("spam", "spam"):
+        parser.add_argument(
+            f"--{label}",
+            action="extend",
+            nargs="+",
+            default=[],
+            metavar="SOURCE",
+            help=f"{what}: {SOURCE_HELP}",
+        )
+    parser.add_argument("--from-scratch", action="store_true", help="leave the shipped model out")
+
+
+def open_filter(options: Namespace) -> "Filter":
+    from deciban.mail.filter import Filter
+
+    return Filter(
+        options.state,
+        from_scratch=getattr(options, "from_scratch", False),
+        refresh_seconds=None,
+        jobs=options.jobs,
+    )
+
+
+def indexed_mail(index: str) -> Iterator[tuple[Mail, bool]]:
+    entries = read_index(index)
+    return ((Mail(entry.source, read_message(entry.path)), entry.spam) for entry in entries)
+
+
+def labelled_mail(options: Namespace) -> Iterator[tuple[Mail, bool]]:
+    if not (options.index or options.ham or options.spam):
+        raise DecibanError("Name the mail with --ham and --spam, or with --index.")
+    ham = read_sources(options.ham, as_ham=True, note=note)
+    spam = read_sources(options.spam, note=note)
+    return chain(
+        indexed_mail(options.index) if options.index else (),
+        ((mail, False) for mail in ham),
+        ((mail, True) for mail in spam),
+    )

@@ -1,0 +1,44 @@
+"""`deciban mail train`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from deciban.cli.parsing import add_examples, add_json_option
+
+from .options import add_common_options, add_labelled_options, labelled_mail, open_filter
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_labelled_options(parser)
+    parser.add_argument(
+        "--loss", choices=["logistic", "hinge"], default="logistic", help="what the points minimise"
+    )
+    parser.add_argument(
+        "--penalty",
+        choices=["l2", "l1"],
+        default="l2",
+        help="l2 moves all points a little; l1 moves only those that clearly need it",
+    )
+    parser.add_argument(
+        "--budget",
+        type=percentage,
+        default=0.0025,
+        metavar="PERCENT",
+        help="share of good mail that 5.0 points may flag (default: 0.25)",
+    )
+    add_json_option(parser)
+    add_common_options(parser)
+    add_examples(parser, "deciban mail train --ham ~/Maildir --spam ~/Maildir/.Junk")
+    parser.set_defaults(run=run)
+
+
+def percentage(text: str) -> float:
+    return float(text.removesuffix("%")) / 100
+
+
+def run(options: Namespace) -> None:
+    messages = labelled_mail(options)
+    training = open_filter(options).train(
+        messages, loss=options.loss, penalty=options.penalty, budget=options.budget
+    )
+    print(json.dumps(training.to_json()) if options.json else training.to_text())

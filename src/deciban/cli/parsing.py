@@ -1,0 +1,69 @@
+"""What all commands share: a parser that imports only the command it runs, and safe printing."""
+
+import argparse
+import re
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+# Command name -> ("module" or "module:function", one line of help). The function, `configure`
+# unless named, is given the command's parser. It adds the options and sets the default `run`.
+Commands = dict[str, tuple[str, str]]
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *, configured_by: str | None = None, **settings: Any) -> None:
+        settings.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
+        super().__init__(allow_abbrev=False, **settings)
+        self._configured_by = configured_by
+
+    def configure(self) -> None:
+        if self._configured_by:
+            module, _, function = self._configured_by.partition(":")
+            self._configured_by = None
+            getattr(import_module(module), function or "configure")(self)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self.configure()
+        return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def add_commands(parser: argparse.ArgumentParser, commands: Commands) -> None:
+    choices = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
+    for name, (configured_by, summary) in commands.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        choices.add_parser(name, help=summary, description=description, configured_by=configured_by)
+
+
+def add_examples(parser: argparse.ArgumentParser, *examples: str) -> None:
+    parser.epilog = "examples:\n" + "\n".join(f"  {example}" for example in examples)
+
+
+def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=positive_integer, metavar="N", help="worker count (default: one a core)"
+    )
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def printable(text: str) -> str:
+    """`text` without the characters that would command a terminal."""
+    return _UNPRINTABLE.sub("?", text)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
