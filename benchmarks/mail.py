@@ -19,12 +19,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from peer_filters import PEERS
-from peers import Run, one_off_sample, run_peer
-
 from deciban.errors import DecibanError
 from deciban.mail.sources import IndexEntry, read_index
 from deciban.scoring.metrics import Confusion, auc
+from peer_filters import PEERS
+from peers import Run, one_off_sample, run_peer
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 SMALL_SET_CAUGHT_PCT = {"chinese": 90, "trec06p": 95, "modern": 75}

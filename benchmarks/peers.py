@@ -17,9 +17,8 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from peer_filters import PEERS, Peer
-
 from deciban.mail.sources import IndexEntry, read_index
+from peer_filters import PEERS, Peer
 
 ONE_OFF_RUNS = 5
 
