@@ -11,6 +11,8 @@ from .parsing import Commands, Parser, add_commands, printable
 
 JOBS: Commands = {
     "mail": ("deciban.cli.mail", "filter spam"),
+    "credit": ("deciban.cli.credit", "build, use and validate credit scorecards"),
+    "image": ("deciban.cli.image", "sort product photos into categories"),
 }
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -47,6 +49,11 @@ def guarded(command: Callable[[], int | None]) -> int:
         # Otherwise Python complains again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
+    except ModuleNotFoundError as error:
+        job = next((word for word in sys.argv[1:2] if word in ("credit", "image")), "all")
+        advice = f"Install Deciban with its extra `{job}`: pip install '.[{job}]' in a clone."
+        print(f"deciban: this needs the package {error.name}. {advice}", file=sys.stderr)
+        return _FAILED
     except (DecibanError, OSError) as error:
         print(f"deciban: {printable(str(error))}", file=sys.stderr)
         return _FAILED

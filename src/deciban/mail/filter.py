@@ -11,7 +11,9 @@ from deciban.errors import DecibanError
 from deciban.parallel import batches, map_batches
 from deciban.progress import with_progress
 
+from .delivery import Delivery
 from .evidence import Evidence, extract
+from .evidence.authentication import with_trusted_results
 from .evidence.identity import message_key
 from .evidence.views import text_view
 from .message import Message, parse
@@ -51,6 +53,7 @@ class Filter:
 
     What other processes learn is taken in every `refresh_seconds`, or with None only by
     `refresh`. `jobs` is the number of processes for work on many messages; None is one a core.
+    `Authentication-Results` headers are believed only from `trusted_servers`.
     """
 
     def __init__(
@@ -60,20 +63,24 @@ class Filter:
         from_scratch: bool = False,
         refresh_seconds: float | None = 0.5,
         jobs: int | None = 1,
+        trusted_servers: Iterable[str] = (),
     ) -> None:
         database = state if isinstance(state, Database) else Database(state or default_state())
         self.site = Site(database, from_scratch=from_scratch)
         self.from_scratch = from_scratch
         self.refresh_seconds = refresh_seconds
         self.jobs = jobs
+        self.trusted_servers = frozenset(name.lower() for name in trusted_servers)
         self._refreshed = time.monotonic()
 
-    def check(self, raw: Raw, *, explain: bool = False) -> Verdict:
+    def check(
+        self, raw: Raw, delivery: Delivery | None = None, *, explain: bool = False
+    ) -> Verdict:
         """With `explain`, the verdict also has the words that weighed most."""
         self._refresh_if_due()
         model = self.site.model
         message = parse(_bytes(raw))
-        evidence = self._evidence(message)
+        evidence = self._evidence(message, delivery)
         verdict = model.verdict(evidence)
         if explain:
             from .model.explanation import heaviest_words
@@ -89,7 +96,7 @@ class Filter:
 
     def filter(self, raw: bytes) -> bytes:
         """The message with the `X-Spam-*` headers of its verdict in place of any that it had."""
-        return tag(raw, verdict_headers(self.check(raw)))
+        return self.markup(raw, self.check(raw))
 
     def learn(self, messages: Raw | Iterable[Raw], spam: bool, *, settle: bool = True) -> Changed:
         """Learn one message or many as spam or as good mail. It is on disk when this returns.
@@ -153,6 +160,18 @@ class Filter:
             raise DecibanError("There is no mail to evaluate in the sources given.")
         return Evaluation(labels, scores, THRESHOLD, probabilities)
 
+    def markup(self, raw: bytes, verdict: Verdict) -> bytes:
+        """The message as it is delivered with this verdict."""
+        return tag(raw, self.headers(verdict))
+
+    def headers(self, verdict: Verdict) -> list[tuple[str, str]]:
+        """The `X-Spam-*` fields to add, top first."""
+        return verdict_headers(verdict)
+
+    def report(self, verdict: Verdict) -> str:
+        """The verdict's reasons in words, as spamd's REPORT gives them."""
+        return "".join(f"{h.points:4.1f} {h.name:22} {h.description}\n" for h in verdict.hits)
+
     def rollback(self) -> None:
         """Return to the model before the last `train` or `rollback`."""
         self.site.rollback()
@@ -172,8 +191,9 @@ class Filter:
             except DecibanError as error:
                 warnings.warn(f"Scoring with the last model. {error}", stacklevel=3)
 
-    def _evidence(self, message: Message) -> Evidence:
-        return extract(message)
+    def _evidence(self, message: Message, delivery: Delivery | None = None) -> Evidence:
+        delivery = with_trusted_results(delivery or Delivery(), message, self.trusted_servers)
+        return extract(message, self.site.model.domains, delivery)
 
     def _labelled(self, messages: Iterable[tuple[Raw, bool]]) -> Iterator[Labelled]:
         def work(batch: list[tuple[Raw, bool]]) -> list[Labelled]:

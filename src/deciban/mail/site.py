@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from deciban.errors import DecibanError
 
 from .evidence import Evidence
+from .evidence.known_domains import KnownDomains
 from .model import Learned, Lesson, Model, Points
 from .model.shipped import shipped_model
 from .store import CORRECTIONS, Database, Head, Ledger, ModelRow, sums
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _UNSETTLED_SHARE = 0.2
 _MIN_UNSETTLED = 10
 _ALWAYS_SETTLED = 100
+_DOMAINS = "domains"
 
 
 class Site:
@@ -39,7 +41,7 @@ class Site:
             if ledger:
                 self._catch_up(ledger)
             else:
-                self.model = self._model(None, Learned())
+                self.model = _untrained(Learned(), from_scratch=from_scratch)
 
     def refresh(self) -> None:
         """Take in what other processes have learned. Skipped while this one is writing."""
@@ -119,6 +121,13 @@ class Site:
             head.model, head.previous_model = head.previous_model, head.model
             self._rebuild(ledger, head, ledger.model(head.model).settled_position)
 
+    def replace_domains(self, domains: KnownDomains | None) -> None:
+        """Use this list of well-known domains, or with None the shipped one."""
+        with self._changing() as (ledger, head):
+            ledger.put_file(_DOMAINS, domains.dump() if domains else None)
+            head.epoch += 1
+            self.model.domains = domains
+
     def status(self) -> dict[str, Any]:
         corrections, corrected_at, training, can_roll_back = 0, None, None, False
         with self._lock, self.database.reading() as ledger:
@@ -138,12 +147,16 @@ class Site:
             "can_roll_back": can_roll_back,
         }
 
-    def _model(self, stored_points: str | None, learned: Learned) -> Model:
-        if stored_points is None:
-            return _untrained(learned, from_scratch=self._from_scratch)
-        points = Points(**json.loads(stored_points))
-        alone = self._from_scratch or points.from_scratch
-        return Model(points, learned, None if alone else shipped_model())
+    def _model(self, ledger: Ledger, head: Head, learned: Learned) -> Model:
+        if stored_points := ledger.model(head.model).points:
+            points = Points(**json.loads(stored_points))
+            alone = self._from_scratch or points.from_scratch
+            model = Model(points, learned, None if alone else shipped_model())
+        else:
+            model = _untrained(learned, from_scratch=self._from_scratch)
+        if domains := ledger.file(_DOMAINS):
+            model.domains = KnownDomains.load(domains, "The state's list of domains")
+        return model
 
     def _catch_up(self, ledger: Ledger) -> Head:
         head = ledger.head()
@@ -152,8 +165,7 @@ class Site:
             if seen and seen[0] == head.epoch and ledger.has_change(seen[1] + 1):
                 sums.catch_up(ledger, self.model.learned, seen[1])
             else:
-                points = ledger.model(head.model).points
-                self.model = self._model(points, sums.load_sums(ledger, head))
+                self.model = self._model(ledger, head, sums.load_sums(ledger, head))
         self._seen, self._head = (head.epoch, head.last_change), head
         return head
 
@@ -225,7 +237,7 @@ class Site:
         sums.save_snapshot(ledger, head, learned)
         head.epoch += 1
         head.unsettled_ham = head.unsettled_spam = 0
-        self.model = self._model(ledger.model(head.model).points, learned)
+        self.model = self._model(ledger, head, learned)
 
 
 def _untrained(learned: Learned, *, from_scratch: bool) -> Model:

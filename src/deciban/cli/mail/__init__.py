@@ -13,6 +13,8 @@ COMMANDS: Commands = {
     "eval": (f"{__name__}.evaluate", "measure the filter on labelled mail"),
     "status": (f"{__name__}.state:configure_status", "show what has been learned"),
     "rollback": (f"{__name__}.state:configure_rollback", "return to the previous model"),
+    "tests": (f"{__name__}.tests", "list the named tests and their points"),
+    "domains": (f"{__name__}.domains", "replace the list of well-known domains"),
 }
 
 

@@ -20,6 +20,13 @@ def add_common_options(parser: ArgumentParser) -> None:
         "--state", metavar="DIR", help="what has been learned (default: in your data folder)"
     )
     parser.add_argument("--local", action="store_true", help="make no DNS look-ups")
+    parser.add_argument(
+        "--trusted-server",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="believe Authentication-Results headers from this server of yours (repeatable)",
+    )
     add_jobs_option(parser)
 
 
@@ -51,6 +58,7 @@ def open_filter(options: Namespace) -> "Filter":
         from_scratch=getattr(options, "from_scratch", False),
         refresh_seconds=None,
         jobs=options.jobs,
+        trusted_servers=options.trusted_server,
     )
 
 

@@ -7,11 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from deciban.mail.delivery import Delivery
 from deciban.mail.message import Message
 
 from .catalogue import run_tests
 from .facts import Facts
 from .hashing import distinct, extended, gram_hashes, word_hashes
+from .known_domains import KnownDomains, shipped_domains
 from .views import header_view, markup_view, text_view
 
 TEXT_BITS = 20
@@ -57,7 +59,9 @@ class Evidence:
         return cls(tests, numbers[:gram_count], numbers[gram_count:] - GRAM_COUNT, sender)
 
 
-def extract(message: Message) -> Evidence:
+def extract(
+    message: Message, known: KnownDomains | None = None, delivery: Delivery | None = None
+) -> Evidence:
     text = text_view(message)
     grams = np.concatenate(
         [
@@ -68,7 +72,7 @@ def extract(message: Message) -> Evidence:
     )
     words = word_hashes(text)
     pairs = extended(words[:-1], words[1:])
-    facts = Facts(message)
+    facts = Facts(message, known or shipped_domains(), delivery or Delivery())
     return Evidence(
         run_tests(facts),
         distinct(grams),

@@ -2,9 +2,11 @@
 
 from email.utils import mktime_tz, parsedate_tz
 
+from deciban.mail.delivery import Delivery
 from deciban.mail.message import Address, Message, addresses
 
 from .domains import registered_domain
+from .known_domains import KnownDomains
 
 _NOBODY = Address("", "")
 MAX_LINKS = 200
@@ -13,6 +15,8 @@ MAX_LINKS = 200
 class Facts:
     __slots__ = (
         "arrived",
+        "delivery",
+        "known",
         "link_hosts",
         "message",
         "sender",
@@ -21,8 +25,10 @@ class Facts:
         "subject",
     )
 
-    def __init__(self, message: Message) -> None:
+    def __init__(self, message: Message, known: KnownDomains, delivery: Delivery) -> None:
         self.message = message
+        self.known = known
+        self.delivery = delivery
         self.subject = message.header("subject")[:300]
         self.sender = first_address(message.header("from"))
         self.sender_domain = domain_of(self.sender)

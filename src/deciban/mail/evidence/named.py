@@ -13,3 +13,4 @@ class Test(NamedTuple):
     points: float
     description: str
     fixed: bool = False  # whether it overrules everything learned
+    spread: float = 0.5  # how far a site's points are expected to lie from the starting ones

@@ -1,8 +1,10 @@
 """Add up the points of one message's evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from deciban.mail.evidence import TESTS, Evidence
+from deciban.mail.evidence import TESTS, Evidence, Test
+from deciban.mail.evidence.known_domains import KnownDomains
 from deciban.mail.verdict import Hit, Verdict
 from deciban.scoring.odds import probability_from_log_odds
 
@@ -23,6 +25,8 @@ class Model:
     points: Points
     learned: Learned
     shipped: Shipped | None
+    domains: KnownDomains | None = None  # a site's own list, in place of the shipped one
+    tests: Mapping[str, Test] = field(default_factory=lambda: TESTS)
 
     def signals(self, evidence: Evidence) -> dict[str, float]:
         found = {"TEXT": self.shipped.margin(evidence)} if self.shipped else {}
@@ -37,11 +41,11 @@ class Model:
             hits.append(Hit(name, points.signals[name] * value, _DESCRIPTIONS[name][value > 0]))
         overruling = []
         for name in evidence.tests:
-            stated, description, fixed = TESTS[name]
-            if fixed:
-                overruling.append(Hit(name, stated, description))
+            test = self.tests[name]
+            if test.fixed:
+                overruling.append(Hit(name, test.points, test.description))
             else:
-                hits.append(Hit(name, points.tests.get(name, stated), description))
+                hits.append(Hit(name, points.tests.get(name, test.points), test.description))
         if (label := self.learned.recall(evidence)) is not None:
             hits.append(_copy_hit(label, sum([hit.points for hit in hits])))
         hits += overruling

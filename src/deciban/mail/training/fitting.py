@@ -1,14 +1,14 @@
 """Fit the points to out-of-fold evidence, and place the threshold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from deciban.errors import DecibanError
 from deciban.linear import Fit, fit
-from deciban.mail.evidence import TESTS
+from deciban.mail.evidence import Test
 from deciban.mail.model import THRESHOLD, Points
 from deciban.scoring.calibration import fit_log_odds
 from deciban.scoring.thresholds import cut_for_budget
@@ -18,7 +18,6 @@ from .replay import HeldOut, labels_of
 # How far the points are expected to lie from where they start (a standard deviation).
 _BASE_SPREAD = 1.5
 _SIGNAL_SPREAD = 0.15
-_TEST_SPREAD = 0.5
 # Where the start's threshold lies on the scale of log-odds between equally likely classes.
 _START_CUT = 3.0
 
@@ -39,14 +38,23 @@ class Settings:
             raise DecibanError("The budget of good mail flagged must be above 0% and at most 10%.")
 
 
-def fit_points(rows: Sequence[HeldOut], start: Points, settings: Settings) -> tuple[Points, Fit]:
+def fit_points(
+    rows: Sequence[HeldOut], start: Points, catalogue: Mapping[str, Test], settings: Settings
+) -> tuple[Points, Fit]:
     """Move the points from `start` as far as `rows`, which hold both classes, justify."""
     signals = list(start.signals)
-    tests = sorted({name for row in rows for name in row.tests} & Points().tests.keys())
+    fired = {name for row in rows for name in row.tests} & catalogue.keys()
+    tests = sorted(name for name in fired if not catalogue[name].fixed)
     matrix, labels = _matrix(rows, signals, tests), labels_of(rows)
     prior = [start.base - THRESHOLD + _START_CUT, *start.signals.values()]
-    prior += [start.tests.get(name, TESTS[name].points) for name in tests]
-    spreads = np.repeat([_BASE_SPREAD, _SIGNAL_SPREAD, _TEST_SPREAD], [1, len(signals), len(tests)])
+    prior += [start.tests.get(name, catalogue[name].points) for name in tests]
+    spreads = np.array(
+        [
+            _BASE_SPREAD,
+            *[_SIGNAL_SPREAD] * len(signals),
+            *(catalogue[name].spread for name in tests),
+        ]
+    )
     found = fit(
         matrix,
         labels,
@@ -55,7 +63,7 @@ def fit_points(rows: Sequence[HeldOut], start: Points, settings: Settings) -> tu
         fit_intercept=False,
         sample_weight=_weights(rows, labels),
         prior=prior,
-        signs=[0, *[1] * len(signals), *(np.sign(TESTS[name].points) for name in tests)],
+        signs=[0, *[1] * len(signals), *(np.sign(catalogue[name].points) for name in tests)],
         penalty_factor=spreads ** (-2 if settings.penalty == "l2" else -1),
     )
     fresh = np.array([row.fresh for row in rows])

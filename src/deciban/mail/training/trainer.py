@@ -36,7 +36,7 @@ def train(
     if min(fresh_spam, len(fresh) - fresh_spam) < _MIN_HELD_OUT_OF_EACH:
         return lessons, report
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.points, found = fit_points(rows, model.points, settings)
+        model.points, found = fit_points(rows, model.points, model.tests, settings)
     report.converged, report.loss_history = found.converged, found.history.tolist()
     report.learning_curve = diagnosis.learning_curve(fresh, model.points)
     report.held_out = diagnosis.evaluate(fresh, model.points)

@@ -1,0 +1,32 @@
+"""What is known about a message beyond its own bytes: its envelope, and what was looked up."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Authentication:
+    """Checked by this server or by one that the site trusts. Results are RFC 8601's words."""
+
+    spf: str = ""  # "pass", "fail", "softfail", "neutral", "none", ...; "" if unknown
+    spf_domain: str = ""
+    dkim_passed: tuple[str, ...] = ()  # the domains whose signatures verified
+    dkim_failed: tuple[str, ...] = ()
+    dmarc: str = ""  # "pass", "fail" or "none"; "" if unknown
+    dmarc_policy: str = ""  # "none", "quarantine" or "reject"
+    aligned: bool = False  # SPF or DKIM vouches for the domain in From
+    forged: bool = False  # the domain in From disowns the message; never set by a DNS failure
+
+
+@dataclass(slots=True)
+class Delivery:
+    client_address: str = ""
+    helo: str = ""
+    mail_from: str | None = None  # "" is the null sender of a bounce
+    recipients: tuple[str, ...] = ()
+    user: str | None = None
+    authentication: Authentication | None = None
+    # (name, record type) -> records. Failed and refused look-ups are absent; "no such name" is [].
+    answers: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    # Block lists that the site chose and that name the client's address, or a link's domain.
+    address_listed_by: tuple[str, ...] = ()
+    link_listed_by: tuple[str, ...] = ()
