@@ -126,9 +126,10 @@ def timed(solve, task, tol, limit):
         times = []
         while len(times) < 5 and sum(times) < 0.15:
             signal.setitimer(signal.ITIMER_PROF, limit + 0.05)
-            started = time.process_time()
+            # With that timer set, the process clock ticks only every few milliseconds.
+            started = time.thread_time()
             answer = solve(task, tol)
-            times.append(time.process_time() - started)
+            times.append(time.thread_time() - started)
             signal.setitimer(signal.ITIMER_PROF, 0)
         sender.send((min(times), objective(task, *answer)))
 

@@ -132,7 +132,7 @@ def test_fitting_imports_nothing_heavy():
 import sys, numpy as np, scipy.sparse
 from deciban.linear import fit
 y = np.arange(400) % 2
-fit(np.eye(400)[:, :5], y)
+fit(np.eye(400)[:, :5], y, penalty="l1", C=9, signs=[1, 1, 0, 0, -1])
 assert "numba" not in sys.modules
 fit(scipy.sparse.eye_array(400, 9000, format="csr"), y, fit_intercept=False)
 assert not {"sklearn", "pandas", "scipy.stats", "scipy.optimize"} & set(sys.modules)

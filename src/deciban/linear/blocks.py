@@ -20,7 +20,7 @@ from deciban.linear.statement import Coordinates, check_limits, state_penalty, s
 
 
 def _evaluated(X: Any, y: Any, parameters: np.ndarray, **options: Any) -> tuple[Problem, Point]:
-    options = {"loss": "logistic", "fit_intercept": True} | options
+    options = {"loss": "logistic", "fit_intercept": True, **options}
     classes = len(parameters) // (X.shape[1] + options["fit_intercept"])
     problem, _ = state_problem(X, y, C=1.0, tol=1e-10, batch_classes=classes, **options)
     if problem.size != len(parameters):

@@ -37,7 +37,9 @@ def can_solve(solver: str, problem: Problem) -> bool:
         case "multipliers":
             return loss.has_kink
         case "working_set":
-            return not problem.classes and penalty.matrix is None and compact(penalty.l1).any()
+            return (
+                not problem.classes and penalty.matrix is None and bool(compact(penalty.l1).any())
+            )
         case "dual_coordinate":
             l2 = compact(penalty.l2[: problem.X.shape[1]])
             return (
@@ -61,7 +63,8 @@ def pick(problem: Problem) -> str:
     is_cheap = hessians.is_cheap_whole(problem)
     if is_cheap and can_solve("least_squares", problem):
         return "least_squares"
-    if d > 300 and (n < 10 * d or not is_cheap) and can_solve("working_set", problem):
+    is_sparse_answer = n < 2 * d or not ((is_cheap and n >= 10 * d) or problem.loss.has_kink)
+    if d > 300 and is_sparse_answer and can_solve("working_set", problem):
         return "working_set"
     is_wide = not is_cheap or (d > 300 and n < d)
     suits_dual = not matrix.is_dense(problem.X) or (n < d and problem.loss.has_kink)

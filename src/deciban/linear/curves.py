@@ -80,9 +80,7 @@ def validation_curve(
         )
     elif test[best] > (1 - SLIGHT) * blind:
         verdict = "underfits"
-        words = (
-            "The model underfits at every C: it barely beats ignoring the columns. Add better ones."
-        )
+        words = "The model underfits at every C: it barely beats guessing. Add better columns."
     else:
         verdict, words = (
             "fits well",

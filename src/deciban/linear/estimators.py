@@ -54,7 +54,7 @@ class _LinearModel(BaseEstimator):
 
     def _fit(self, X: Any, tasks: list[tuple[str, np.ndarray]], weights: Any) -> None:
         earlier = getattr(self, "fits_", []) if self.warm_start else []
-        options = self._model() | {
+        options: dict[str, Any] = self._model() | {
             "solver": self.solver,
             "tol": self.tol,
             "max_iter": self.max_iter,
@@ -73,7 +73,10 @@ class _LinearModel(BaseEstimator):
         if self.penalty_matrix is not None:
             raise LinearError("partial_fit cannot use a penalty_matrix.")
         earlier, streams, fits = getattr(self, "fits_", []), getattr(self, "_streams", []), []
-        options = self._model() | {"sample_weight": weights, "batch_classes": classes}
+        options: dict[str, Any] = self._model() | {
+            "sample_weight": weights,
+            "batch_classes": classes,
+        }
         for k, (loss, y) in enumerate(tasks):
             problem, coordinates = state_problem(X, y, loss=loss, tol=self.tol, **options)
             if k == len(streams):
@@ -186,7 +189,7 @@ class LinearClassifier(ClassifierMixin, _LinearModel):
         if fits[0].loss == "softmax" and len(self.classes_) == 2:
             self.coef_, self.intercept_ = np.diff(self.coef_, axis=0), np.diff(self.intercept_)
         for name in ("margin_", "support_", "support_vectors_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def decision_function(self, X: Any) -> np.ndarray:
         return self._scores(X)

@@ -18,7 +18,7 @@ class Study:
     """Data and the options of `fit`, ready to be fitted and scored on any of its rows."""
 
     def __init__(self, X: Any, y: Any, folds: Any, options: dict[str, Any]):
-        self.options = {"column_names": inputs.column_names(X)} | options
+        self.options: dict[str, Any] = {"column_names": inputs.column_names(X)} | options
         self.loss = loss_named(options.get("loss", "logistic"))
         self.X, self.y = inputs.as_matrix(X), np.asarray(y)
         self.targets = inputs.targets(y, self.loss, self.X.shape[0])

@@ -50,9 +50,10 @@ class Whole:
         diagonal = self.H.diagonal() * (1 + JITTER) + penalty.l2 + damping
         np.fill_diagonal(self.H, np.where(diagonal > 0, diagonal, 1e-100))
 
-    def solve(self, right: np.ndarray) -> np.ndarray:
-        scale = self.H.diagonal() ** -0.5
-        return scale * np.linalg.solve(self.H * scale * scale[:, None], scale * right)
+    def solve(self, right: np.ndarray, free: np.ndarray | None = None) -> np.ndarray:
+        H = self.H if free is None else self.H[free][:, free]
+        scale = H.diagonal() ** -0.5
+        return scale * np.linalg.solve(H * scale * scale[:, None], scale * right)
 
 
 class Columns:

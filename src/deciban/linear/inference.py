@@ -74,14 +74,14 @@ class Inference:
         scores, width = self.fit.scores(X, offset), self.estimates.shape[1]
         pairs = [self.covariance[a::width, b::width] for a in range(width) for b in range(width)]
         between = np.reshape([self._variances(X, pair) for pair in pairs], (width, width, -1))
-        ends = []
+        by_class = []
         for k in range(width):
             others = np.where(np.arange(width) == k, -np.inf, scores)
             change = np.eye(width)[k] - loss.probabilities(others)
             spread = np.sqrt(np.abs(np.einsum("ia,abi,ib->i", change, between, change)))
             log_odds = scores[:, k] - np.logaddexp.reduce(others, axis=1)
-            ends.append(np.exp(-np.logaddexp(0, -self._around(log_odds, spread, level))))
-        return np.stack(ends, axis=1)
+            by_class.append(np.exp(-np.logaddexp(0, -self._around(log_odds, spread, level))))
+        return np.stack(by_class, axis=1)
 
     def _variances(self, X: matrix.Matrix, covariance: np.ndarray) -> np.ndarray:
         out = np.zeros(X.shape[0])

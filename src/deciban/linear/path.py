@@ -83,7 +83,7 @@ def _spreads(study: Study) -> np.ndarray:
 def _first_useful_C(study: Study) -> float:
     solving = ("column_names", "solver", "max_iter")
     options = {name: value for name, value in study.options.items() if name not in solving}
-    options = {"loss": "logistic", "fit_intercept": True, "tol": 1.0} | options
+    options = {"loss": "logistic", "fit_intercept": True, "tol": 1.0, **options}
     problem, _ = state_problem(
         study.X, study.y, C=1.0, sample_weight=study.weights, offset=study.offset, **options
     )

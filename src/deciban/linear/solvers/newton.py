@@ -70,7 +70,7 @@ class Model:
         self.is_sampled = (
             len(curvature) > 3 * self.sample_size
             and not self.problem.classes
-            and np.count_nonzero(curvature > 0) > 3 * self.sample_size
+            and int(np.count_nonzero(curvature > 0)) > 3 * self.sample_size
         )
         if not self.is_sampled:
             return curvature

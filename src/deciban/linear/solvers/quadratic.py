@@ -12,6 +12,8 @@ import numpy as np
 from deciban.linear.hessians import Implicit, Whole
 from deciban.linear.penalties import Penalty
 
+LARGEST_GUESSED = 200
+
 
 def best_point(
     hessian: Whole | Implicit, g: np.ndarray, x: np.ndarray, penalty: Penalty, accuracy: float
@@ -20,10 +22,36 @@ def best_point(
     if isinstance(hessian, Whole):
         if penalty.is_smooth:
             return x - hessian.solve(g)
-        return _exactly(hessian.H, g.copy(), x.copy(), penalty)
+        guessed = _by_guessing(hessian, g, x, penalty) if len(x) <= LARGEST_GUESSED else None
+        return _exactly(hessian.H, g.copy(), x.copy(), penalty) if guessed is None else guessed
     if penalty.is_smooth:
         return x - hessian.solve(g, None, accuracy)
     return _roughly(hessian, g.copy(), x.copy(), penalty, accuracy)
+
+
+def _by_guessing(
+    hessian: Whole, g: np.ndarray, start: np.ndarray, penalty: Penalty
+) -> np.ndarray | None:
+    """Guess which parameters are free, solve, and correct the guess. It may fail to settle.
+
+    This needs no compiled loop, and loading the compiler takes longer than a small fit.
+    """
+    x, slope, is_settled = start, g, True
+    for attempt in range(30):
+        if is_settled:
+            steepest, is_free = penalty.steepest(x, slope), penalty.is_free(x)
+            if attempt and not steepest[~is_free].any():
+                return x
+            side = np.sign(np.where(x != 0, x, -steepest))
+            moving, (low, high) = is_free | (steepest != 0), penalty.cell(side)
+        trial = np.where(moving, start, x)
+        pull = g + hessian.H @ (trial - start) + penalty.l1 * side
+        trial[moving] -= hessian.solve(pull[moving], moving)
+        x = np.minimum(np.maximum(trial, low), high)
+        is_inside = x == trial
+        moving &= is_inside
+        is_settled, slope = bool(is_inside.all()), g + hessian.H @ (x - start)
+    return None
 
 
 def _exactly(H: np.ndarray, g: np.ndarray, x: np.ndarray, penalty: Penalty) -> np.ndarray:
