@@ -88,6 +88,10 @@ class Filter:
             verdict.words = heaviest_words(model, text_view(message), evidence)
         return verdict
 
+    def lookups(self, raw: Raw, delivery: Delivery | None = None) -> set[tuple[str, str]]:
+        """The (name, record type) queries that the loaded rules want in `Delivery.answers`."""
+        return set()
+
     def check_all(self, messages: Iterable[Raw]) -> Iterator[Verdict]:
         """The verdicts, in order."""
         return map_batches(

@@ -8,6 +8,7 @@ from deciban.cli.parsing import Commands, add_commands
 COMMANDS: Commands = {
     "check": (f"{__name__}.check", "score messages and show the reasons"),
     "filter": (f"{__name__}.filter", "add X-Spam-* headers to the message on standard input"),
+    "serve": (f"{__name__}.serve", "serve spamd, milter and HTTP clients"),
     "learn": (f"{__name__}.learn", "correct the filter, at once"),
     "train": (f"{__name__}.train", "fit a model to sorted mail"),
     "eval": (f"{__name__}.evaluate", "measure the filter on labelled mail"),
