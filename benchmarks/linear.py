@@ -12,6 +12,7 @@ import multiprocessing
 import re
 import signal
 import time
+import tracemalloc
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -21,7 +22,6 @@ import glum
 import numpy as np
 import skglm
 from liblinear import liblinearutil
-from linear_problems import tasks
 from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
@@ -29,6 +29,7 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from deciban.linear import fit
+from linear_problems import tasks
 
 CLOSE_ENOUGH = 1e-4
 
@@ -141,6 +142,16 @@ def timed(solve, task, tol, limit):
     return receiver.recv() if receiver.poll() else None
 
 
+def extra_memory(task):
+    """The most that a fit allocates at once, as a share of the data's size."""
+    X = task.X
+    tracemalloc.start()
+    with_deciban(task, CLOSE_ENOUGH)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / (X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes)
+
+
 def compare(name, task, cap):
     # Compile every peer's loops before timing, on a few rows and columns.
     rows = np.append(np.flatnonzero(task.y == 0)[:20], np.flatnonzero(task.y == 1)[:20])
@@ -160,7 +171,8 @@ def compare(name, task, cap):
                 break
             tol /= 10 if excess > 0.03 else 3 if excess > 1e-3 else 2
     peer = f"{best_name} {best:.3g} | {best / ours:.1f}" if best_name else f"none | over {cap:g}"
-    print(f"| {name} | {ours:.3g} | {max(reached / optimum - 1, 0):.0e} | {peer} |", flush=True)
+    above, memory = max(reached / optimum - 1, 0), extra_memory(task)
+    print(f"| {name} | {ours:.3g} | {above:.0e} | {peer} | {memory:.2f} |", flush=True)
 
 
 def main():
@@ -168,12 +180,11 @@ def main():
     parser.add_argument("mail", type=Path, help="holds the unpacked trec06p and sa corpora")
     parser.add_argument("credit", type=Path, help="holds taiwan.csv")
     parser.add_argument("--only", default="", help="run the problems whose name matches")
-    parser.add_argument("--cap", type=float, default=6)
+    parser.add_argument("--cap", type=float, default=4)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(
-        "| Problem | Deciban, s | Above optimum | Fastest peer, s | Ratio |\n|---|---|---|---|---|"
-    )
+    print("| Problem | Deciban, s | Above optimum | Fastest peer, s | Ratio | Extra memory |")
+    print("|---" * 6 + "|")
     with threadpool_limits(1):
         for name, load in tasks(arguments.mail, arguments.credit).items():
             if re.search(arguments.only, name):

@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support.linear_cases import objective, sample, text
 
 from deciban.linear import LinearClassifier, LinearError, LinearRegressor, infer
+from support.linear_cases import objective, sample, text
 
 
 @parametrize_with_checks([LinearClassifier(), LinearRegressor()])

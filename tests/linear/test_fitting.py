@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from support.linear_cases import KINKED, SMOOTH, minimum, reached, sample, text
 
 from deciban.linear import fit
+from support.linear_cases import KINKED, SMOOTH, minimum, reached, sample, text
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,9 +55,9 @@ def test_all_options_together(loss, penalty, seed, fit_intercept, form):
 
 
 @pytest.mark.parametrize("loss", ["logistic", "hinge", "squared"])
-@pytest.mark.parametrize("is_wide", [False, True])
-def test_the_dual_rebuilds_the_weights(loss, is_wide):
-    X, y = text() if is_wide else sample()
+@pytest.mark.parametrize("data", [sample, text, lambda: sample(rows=40_000)])
+def test_the_dual_rebuilds_the_weights(loss, data):
+    X, y = data()
     prior = np.random.default_rng(0).normal(size=X.shape[1]) / 10
     found = fit(X, y, loss=loss, C=10, prior=prior, fit_intercept=False)
     np.testing.assert_allclose(prior + X.T @ found.dual, found.weights, atol=1e-7)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import sparse, special
-from support.linear_cases import row_losses, sample
 
 from deciban.linear import LinearError, infer
+from support.linear_cases import row_losses, sample
 
 
 def peer(loss, X, y):

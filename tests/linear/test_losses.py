@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.linear_cases import KINKED, SMOOTH, row_losses, sample
 
 from deciban.linear import block_loss
 from deciban.linear.losses import LOSSES
+from support.linear_cases import KINKED, SMOOTH, row_losses, sample
 
 ONE_SCORE = [name for name in LOSSES if name != "softmax"]
 scores, signs = st.floats(-12, 12), st.sampled_from([-1.0, 1.0])

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from support.linear_cases import sample, text
 
 from deciban.linear import (
     CollinearityWarning,
@@ -12,6 +11,7 @@ from deciban.linear import (
     fit,
     infer,
 )
+from support.linear_cases import sample, text
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import TimeSeriesSplit
-from support.linear_cases import sample
 
 from deciban.linear import (
     LinearError,
@@ -18,6 +17,7 @@ from deciban.linear import (
     validation_curve,
     zero_one_loss,
 )
+from support.linear_cases import sample
 
 pytestmark = pytest.mark.filterwarnings("error")
 

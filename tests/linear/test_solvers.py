@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import optimize, sparse
 from sklearn.linear_model import LogisticRegression
-from support.linear_cases import objective, reached, sample, text
 
 from deciban.linear import block_hessian, block_loss, fit, fit_objective
+from support.linear_cases import objective, reached, sample, text
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("error")
         ("stochastic", "squared", "l1"),
         ("working_set", "cloglog", "l1"),
         ("working_set", "hinge", "l1"),
+        ("working_set", "softmax", "l1"),
         *[("dual_coordinate", loss, "l2") for loss in ("logistic", "hinge", "squared_hinge")],
         *[("dual_coordinate", loss, "l2") for loss in ("squared", "absolute")],
     ],
@@ -92,6 +93,19 @@ def test_newton_takes_over_where_dual_descent_crawls():
     assert found.solver == "newton"
     assert found.objective == pytest.approx(
         fit(X, y, C=10, solver="lbfgs", tol=1e-9).objective, rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("loss", ["probit", "softmax"])
+def test_empty_columns_keep_their_prior_within_their_sign(loss):
+    X, y = text()
+    wide = sparse.csr_array((X.data, X.indices, X.indptr), shape=(200, 20_000))
+    prior, signs = np.zeros((2, 20_000))
+    prior[-2:], signs[-2:] = [3, -2], 1
+    found = fit(wide, y, loss=loss, prior=prior, signs=signs)
+    assert (found.weights[-2:].T == [3, 0]).all()
+    assert found.objective == pytest.approx(
+        fit(X, y, loss=loss).objective + 2 * found.weights.ndim, rel=1e-4
     )
 
 

@@ -1,5 +1,6 @@
 """Which solver suits a problem, and running it."""
 
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -20,7 +21,6 @@ SOLVERS = (
     "gradient",
     "stochastic",
 )
-LARGEST_SOFTMAX_FOR_NEWTON = 400
 # Dual coordinate descent crawls on badly scaled data. After this many sweeps Newton takes over.
 PATIENCE_SMOOTH, PATIENCE_KINKED = 60, 400
 
@@ -37,9 +37,7 @@ def can_solve(solver: str, problem: Problem) -> bool:
         case "multipliers":
             return loss.has_kink
         case "working_set":
-            return (
-                not problem.classes and penalty.matrix is None and bool(compact(penalty.l1).any())
-            )
+            return penalty.matrix is None and bool(compact(penalty.l1).any())
         case "dual_coordinate":
             l2 = compact(penalty.l2[: problem.X.shape[1]])
             return (
@@ -56,10 +54,11 @@ def can_solve(solver: str, problem: Problem) -> bool:
 def pick(problem: Problem) -> str:
     n, d = problem.X.shape
     if problem.classes:
-        is_small = problem.size <= LARGEST_SOFTMAX_FOR_NEWTON and n * problem.size**2 < 1e9
+        if d > 300 and can_solve("working_set", problem):
+            return "working_set"
         # Only Newton's last step shows whether the classes are separable in part.
         needs_step = problem.penalty.leaves_out(d * problem.classes) and problem.size <= 2000
-        return "newton" if is_small or needs_step else "lbfgs"
+        return "newton" if hessians.is_cheap_softmax(problem) or needs_step else "lbfgs"
     is_cheap = hessians.is_cheap_whole(problem)
     if is_cheap and can_solve("least_squares", problem):
         return "least_squares"
@@ -75,6 +74,19 @@ def pick(problem: Problem) -> str:
 
 def _general(problem: Problem) -> str:
     return "multipliers" if problem.loss.has_kink else "newton"
+
+
+def _occupied_columns(problem: Problem) -> np.ndarray | None:
+    """The columns with entries, if most have none, as with hashed text."""
+    X, penalty = problem.X, problem.penalty
+    if matrix.is_dense(X) or X.shape[1] < 10_000 or not X.nnz:
+        return None
+    is_occupied = np.zeros(X.shape[1], bool)
+    is_occupied[X.indices] = True
+    # An empty column's weight stays at its prior, unless its sign forbids that.
+    is_pushed = penalty.clip(np.zeros(problem.size)).reshape(-1, max(problem.classes, 1))
+    is_occupied |= is_pushed[: X.shape[1]].any(axis=1)
+    return np.flatnonzero(is_occupied) if is_occupied.mean() < 0.6 else None
 
 
 def run(
@@ -93,7 +105,14 @@ def run(
     name = pick(problem) if solver == "auto" else solver
     solve = import_module(f"deciban.linear.solvers.{name}").solve
     if name != "dual_coordinate":
-        return name, solve(problem, x, tol, max_iter)
+        columns = _occupied_columns(problem) if name in ("newton", "multipliers", "lbfgs") else None
+        if columns is None:
+            return name, solve(problem, x, tol, max_iter)
+        kept = problem.parameters_of(columns)
+        found = solve(problem.with_columns(columns), None if x is None else x[kept], tol, max_iter)
+        x, step = np.zeros((2, problem.size))
+        x[kept], step[kept] = found.x, 0 if found.last_step is None else found.last_step
+        return name, replace(found, x=x, last_step=step)
     patience = PATIENCE_KINKED if problem.loss.has_kink else PATIENCE_SMOOTH
     sweeps = min(patience, max_iter) if solver == "auto" else max_iter
     intercept = (

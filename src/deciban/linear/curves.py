@@ -74,13 +74,14 @@ def validation_curve(
     worse_by = held_out[:, here] - held_out[:, best]
     if worse_by.mean() > max(standard_error(worse_by), NOTICEABLE * blind):
         verdict: Verdict = "overfits" if here > best else "underfits"
+        fault = "weak" if here > best else "strong"
         words = (
-            f"At C={C:g} the model {verdict}: the penalty is too {'weak' if here > best else 'strong'}. "
+            f"At C={C:g} the model {verdict}: the penalty is too {fault}. "
             f"C={Cs[best]:.3g} lowers the held-out loss from {test[here]:.3g} to {test[best]:.3g}."
         )
     elif test[best] > (1 - SLIGHT) * blind:
         verdict = "underfits"
-        words = "The model underfits at every C: it barely beats guessing. Add better columns."
+        words = "The model underfits at every C: it barely beats guessing. Add columns."
     else:
         verdict, words = (
             "fits well",

@@ -29,6 +29,14 @@ def is_cheap_whole(problem: Problem) -> bool:
     )
 
 
+def is_cheap_softmax(problem: Problem) -> bool:
+    """Whether Newton beats L-BFGS, which is at its weakest among kinks and bounds."""
+    work = len(problem.y) * problem.size**2
+    if problem.penalty.is_smooth:
+        return problem.size <= 400 and work < 1e9
+    return problem.size <= 1000 and work < 4e9
+
+
 def of_loss(problem: Problem, curvature: np.ndarray) -> np.ndarray:
     """The Hessian of the summed loss, from each row's curvature."""
     X, ones, classes = problem.X, problem.has_intercept, problem.classes
@@ -63,12 +71,14 @@ class Columns:
         self.X = X
 
     @cached_property
-    def compressed(self) -> Matrix:
-        from scipy.sparse import csc_array
-
-        columns = csc_array(self.X)
+    def compressed(self) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        """Entries, their rows (none for dense columns), and where each column starts."""
+        n, d = self.X.shape
+        if matrix.is_dense(self.X):
+            return self.X.ravel(order="F"), None, np.arange(d + 1) * n
+        columns = self.X.tocsc()
         columns.sum_duplicates()
-        return columns
+        return columns.data, columns.indices, columns.indptr
 
 
 class Implicit:
@@ -113,10 +123,8 @@ class Implicit:
     def descend(self, g: np.ndarray, x: np.ndarray, penalty: Penalty, accuracy: float) -> float:
         from deciban.linear.solvers.coordinate import descend_columns
 
-        X = self.columns.compressed
         self.products += 20
         limits = np.array([penalty.l1, penalty.lower, penalty.upper])
         diagonals = np.array([self.loss_diagonal + self.ridge, self.ridge])
-        return descend_columns(
-            X.data, X.indices, X.indptr, self.times_rows, diagonals, g, x, limits, 20, accuracy / 10
-        )
+        columns, enough = self.columns.compressed, accuracy / 10
+        return descend_columns(*columns, self.times_rows, diagonals, g, x, limits, 20, enough)

@@ -1,6 +1,7 @@
 """Products with a dense, CSR or CSC matrix of float32 or float64, without copying it."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 Matrix = Any
 
 # A block is read from memory once and then used from the processor's cache.
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20
 # BLAS multiplies about this many pairs in the time a sparse loop takes for one.
 BLAS_ADVANTAGE = 40
+# The Python around one product costs as much as this many entries.
+CALL_OVERHEAD = 20_000
 
 
 def is_dense(X: Matrix) -> bool:
@@ -51,13 +54,14 @@ def combine_rows(X: Matrix, times: np.ndarray) -> np.ndarray:
         return _run(name, X, times, np.zeros(X.shape[1]))
     if X.dtype == np.float64:
         return (times.T @ X).T
-    return sum(times[rows].T @ X[rows].astype(np.float64) for rows in row_blocks(X)).T
+    return reduce(np.add, (times[rows].T @ X[rows].astype(float) for rows in row_blocks(X))).T
 
 
 def combine_squares(X: Matrix, times: np.ndarray) -> np.ndarray:
     """(X * X)' @ times"""
     if is_dense(X):
-        return sum(times[rows].T @ np.square(X[rows], dtype=float) for rows in row_blocks(X)).T
+        parts = (times[rows].T @ np.square(X[rows], dtype=float) for rows in row_blocks(X))
+        return reduce(np.add, parts).T
     if X.format == "csr" and times.ndim == 1:
         return _run("add_row_squares", X, times, np.zeros(X.shape[1]))
     return combine_rows(type(X)((np.square(X.data), X.indices, X.indptr), shape=X.shape), times)
@@ -98,7 +102,7 @@ def gram_cost(X: Matrix) -> float:
         return (d + d * d / n) / 20
     entries = max(X.nnz, 1)
     pairs = min(entries**2 / n, n * d * d / BLAS_ADVANTAGE)
-    return (pairs + d**3 / BLAS_ADVANTAGE) / 2 / entries
+    return (pairs + d**3 / BLAS_ADVANTAGE) / 2 / (entries + CALL_OVERHEAD)
 
 
 def take_rows(X: Matrix, rows: np.ndarray) -> Matrix:

@@ -29,7 +29,7 @@ def for_problem(problem: Problem, curvature: np.ndarray) -> Preconditioner:
         return from_diagonal(problem.combine_squares(times), problem.penalty, width)
     blocks = []
     for column in times.reshape(n, width).T:
-        size = max(ROWS_PER_COLUMN * d, 1500)
+        size = max(ROWS_PER_COLUMN * d, min(n // 12, 20 * d), 1500)
         if n > size and column.any():
             rows, stands_for = sampling.draw(column, size)
             X, column = matrix.take_rows(problem.X, rows), column[rows] * stands_for

@@ -139,7 +139,13 @@ class Problem:
             self, X=matrix.take_rows(self.X, rows), y=self.y[rows], cost=cost, offset=offset
         )
 
-    def with_parameters(self, kept: np.ndarray) -> "Problem":
-        """The problem with the other weights at zero. `kept` rises and includes the intercept."""
-        X = matrix.take_columns(self.X, kept[: len(kept) - self.has_intercept])
-        return replace(self, X=X, penalty=self.penalty.part(kept))
+    def parameters_of(self, columns: np.ndarray) -> np.ndarray:
+        """Where those columns' weights and the intercept are in `x`."""
+        width = max(self.classes, 1)
+        places = np.append(columns, self.X.shape[1]) if self.has_intercept else columns
+        return (places.astype(np.intp)[:, None] * width + np.arange(width)).ravel()
+
+    def with_columns(self, columns: np.ndarray) -> "Problem":
+        """The problem with the other weights at zero. `columns` are in rising order."""
+        penalty = self.penalty.part(self.parameters_of(columns))
+        return replace(self, X=matrix.take_columns(self.X, columns), penalty=penalty)

@@ -15,16 +15,16 @@ def draw(importance: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     width = running[-1] / size
     marks = (np.arange(size) + np.random.default_rng(size).random(size)) * width
     picks = np.minimum(np.searchsorted(running, marks, side="right"), len(running) - 1)
-    rows = picks[np.append(True, picks[1:] != picks[:-1])]
-    counts = np.diff(np.searchsorted(picks, rows), append=size)
+    edges = np.flatnonzero(np.concatenate([[True], picks[1:] != picks[:-1], [True]]))
+    rows, counts = picks[edges[:-1]], edges[1:] - edges[:-1]
     share = importance[rows] / width
     return rows, np.where(share >= 2, 1, counts / share)
 
 
-def smaller(problem: Problem, rows_per_column: int = 30) -> Problem | None:
+def smaller(problem: Problem) -> Problem | None:
     """A problem on far fewer rows with about the same minimum, if the data is tall enough."""
     n, d = problem.X.shape
-    size = max(n // 12, rows_per_column * d, 1000)
+    size = max(n // 12, 30 * d, 1000)
     if n < 4 * size:
         return None
     importance = problem.cost

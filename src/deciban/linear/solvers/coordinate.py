@@ -46,7 +46,7 @@ def descend_whole(
 @kernel
 def descend_columns(
     data: np.ndarray,
-    indices: np.ndarray,
+    indices: np.ndarray | None,
     indptr: np.ndarray,
     curvature: np.ndarray,
     diagonals: np.ndarray,
@@ -56,7 +56,7 @@ def descend_columns(
     sweeps: int,
     enough: float,
 ) -> float:
-    """With H = X' diag(curvature) X + diag(ridge), for a CSC matrix X. Leaves `g` as it was.
+    """With H = X' diag(curvature) X + diag(ridge), for X stored by column. Leaves `g` as it was.
 
     `diagonals` has the rows diag(H) and ridge. A parameter past the last column is the intercept.
     """
@@ -75,13 +75,14 @@ def descend_columns(
             if sweep % 4 and x[j] == 0 and limits[0, j] > 0:
                 continue
             is_intercept = j == len(indptr) - 1
+            first, end = uint64(indptr[j]), uint64(indptr[min(j + 1, len(indptr) - 1)])
             slope = g[j] + diagonals[1, j] * moved[j]
             if is_intercept:
                 for i in range(len(pushed)):
                     slope += pushed[i]
             else:
-                for k in range(uint64(indptr[j]), uint64(indptr[j + 1])):
-                    slope += data[k] * pushed[uint64(indices[k])]
+                for k in range(first, end):
+                    slope += data[k] * pushed[k - first if indices is None else uint64(indices[k])]
             new = _best(x[j], slope, diagonals[0, j], limits[0, j], limits[1, j], limits[2, j])
             step = new - x[j]
             if step == 0:
@@ -93,8 +94,8 @@ def descend_columns(
                 for i in range(len(pushed)):
                     pushed[i] += step * curvature[i]
             else:
-                for k in range(uint64(indptr[j]), uint64(indptr[j + 1])):
-                    row = uint64(indices[k])
+                for k in range(first, end):
+                    row = k - first if indices is None else uint64(indices[k])
                     pushed[row] += step * data[k] * curvature[row]
         total += gain
         if gain <= enough * total:

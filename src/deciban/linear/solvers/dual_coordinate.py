@@ -7,6 +7,8 @@ With one slope `s` a row and `w = -X' (cost * s) / l2`, it minimises
 one slope at a time. Hsieh, Chang, Lin, Keerthi and Sundararajan (2008), "A dual coordinate descent
 method for large-scale linear SVM"; Yu, Huang and Lin (2011) for the logistic loss. The intercept
 is a constant column whose penalty is centred afresh after each sweep, which leaves it unpenalised.
+Rows that still move are visited more often: Glasmachers and Dogan (2013), "Accelerated coordinate
+descent with adaptive coordinate frequencies".
 """
 
 import math
@@ -15,7 +17,7 @@ import numpy as np
 from numba import uint64
 
 from deciban.linear import matrix
-from deciban.linear.jit import kernel
+from deciban.linear.jit import kernel, prefetch
 from deciban.linear.losses import Piecewise
 from deciban.linear.problem import Problem, Solution
 
@@ -32,7 +34,8 @@ def solve(
     X, y, cost, loss = problem.X, problem.y, problem.cost, problem.loss
     (n, d), l2 = X.shape, problem.penalty.l2[0]
     table = _table(problem, dual)
-    reach, offset, slopes, scores = table[REACH], table[OFFSET], table[SLOPE], table[SCORE]
+    reach, slopes, scores = table[REACH], table[SLOPE], table[SCORE]
+    offset, clearance = table[OFFSET].copy(), np.zeros(n)
     softness = loss.softness if isinstance(loss, Piecewise) else LOGISTIC
     if matrix.is_dense(X):
         rows = (np.ascontiguousarray(X).ravel(), None, np.arange(n + 1) * d)
@@ -45,43 +48,80 @@ def solve(
     # How far the intercept may still be from its best value, for the certificate.
     leeway = problem.has_intercept * (y.std() if loss.target == "number" else 1.0)
     random, scratch = np.random.default_rng(0), np.zeros(d, np.float32)
-    everyone = active = np.flatnonzero(cost)
+    schedule = _Schedule(table, is_smooth=softness == LOGISTIC)
+    # Each row's share of the duality gap when it was last met, which costs no pass over the data.
+    gaps, conjugates = np.zeros(n), loss.conjugate(y, slopes)
     history: list[float] = []
-    work, full_gap = 0.0, np.inf
+    sweeps, look_below = 0.0, (3 if softness == LOGISTIC else 1) * tol
     while True:
-        order, before = random.permutation(active), slopes[active]
-        intercept = _sweep(*rows, order, table, softness, constant, intercept, w, scratch)
+        due = schedule.due(random)
+        before = slopes[due]
+        intercept = _sweep(*rows, due, table, softness, constant, intercept, w, scratch)
         imbalance = cost @ slopes
         intercept -= constant * imbalance / l2
-        work += max(len(active) / len(everyone), 0.02)
-        # Each row's share of the duality gap as the sweep met it, which costs no pass.
-        at_y, at_scores = y[active], scores[active]
-        gaps = loss.value(at_y, at_scores) + loss.conjugate(at_y, before) - before * at_scores
-        gaps *= cost[active]
-        gap = gaps.sum()
-        if active is not everyone and work < max_iter:
-            if gap < max(0.05 * full_gap, 0.3 * tol * history[-1]):
-                active = everyone
-            continue
-        penalty, conjugates = l2 * (w @ w) / 2, loss.conjugate(y, slopes)
+        sweeps += max(len(due) / n, 0.02)
+        met = scores[due] + clearance[due]
+        gaps[due] = cost[due] * (loss.value(y[due], met) + conjugates[due] - before * met)
+        conjugates[due] = loss.conjugate(y[due], slopes[due])
+        schedule.moved(due, np.abs(slopes[due] - before))
+        penalty, gap = l2 * (w @ w) / 2, gaps.sum() + leeway * abs(imbalance)
         objective = gap - penalty - cost @ (conjugates - slopes * (offset + intercept))
-        full_gap, gap = gap, gap + leeway * abs(imbalance)
-        is_last = work >= max_iter
-        if is_last or problem.relative(gap, objective, tol) <= 3 * tol:
+        is_last = sweeps >= max_iter
+        if is_last or problem.relative(gap, objective, tol) <= look_below:
+            guessed = problem.relative(gap, objective, tol)
             exact = matrix.multiply(X, w) + offset + intercept
             values = loss.value(y, exact)
-            objective = cost @ values + penalty
-            gap = cost @ (values + conjugates - slopes * exact) + leeway * abs(imbalance)
-            is_last = is_last or problem.relative(gap, objective, tol) <= tol
-        history.append(objective)
-        if is_last:
-            gap = problem.relative(gap, objective, tol)
-            return Solution(problem.join(w, intercept), history, "duality gap", gap, -cost * slopes)
-        unsettled = gaps > 0.01 * full_gap / n
-        if softness != LOGISTIC:
-            unsettled |= ((slopes > table[LOW]) & (slopes < table[HIGH]))[everyone]
-        if 0 < np.count_nonzero(unsettled) < 0.7 * len(everyone):
-            active = everyone[unsettled]
+            gaps, objective = cost * (values + conjugates - slopes * exact), cost @ values + penalty
+            gap = problem.relative(gaps.sum() + leeway * abs(imbalance), objective, tol)
+            if is_last or gap <= tol:
+                x = problem.join(w, intercept)
+                return Solution(x, [*history, objective], "duality gap", gap, -cost * slopes)
+            look_below = max(guessed * tol / gap, 0.7 * tol)
+            scores[:] = exact - clearance
+        if sweeps >= len(history) + 0.5:
+            history.append(objective)
+        if loss.has_kink and loss.target == "binary" and objective > 0:
+            # Aim just past the margin: under a large C, falling short of it costs far more.
+            clearance = y * (tol / 4 * min(1, objective / (cost @ np.abs(slopes) + 1e-300)))
+            table[OFFSET] = offset - clearance
+
+
+class _Schedule:
+    """Visits each row at a rate that follows how far its slope has moved lately."""
+
+    def __init__(self, table: np.ndarray, is_smooth: bool):
+        self.table, self.is_smooth = table, is_smooth
+        self.has_weight = table[REACH] > 0
+        self.credit, self.movement = np.zeros((2, table.shape[1]))
+        self.is_first = True
+
+    def due(self, random: np.random.Generator) -> np.ndarray:
+        self.credit += self._rates() * self.has_weight
+        rows = np.flatnonzero(self.credit >= 1)
+        self.credit[rows] -= 1
+        if self.is_first:
+            self.credit = random.random(len(self.credit))
+        return random.permutation(rows)
+
+    def moved(self, rows: np.ndarray, distances: np.ndarray) -> None:
+        distances = distances * self.table[REACH, rows]
+        earlier = np.minimum(self.movement[rows], 10 * distances + self.movement.mean())
+        self.movement[rows] = distances if self.is_first else (earlier + distances) / 2
+        self.is_first = False
+
+    def _rates(self) -> np.ndarray | float:
+        need = np.sqrt(self.movement) if self.is_smooth else self.movement
+        if not need @ need > 0:
+            return 1.0
+        typical = need @ need / need.sum()
+        if self.is_smooth:
+            return np.clip(need / typical, 0.3, 1)
+        slopes, miss = self.table[SLOPE], self.table[SCORE] - self.table[TARGET]
+        is_resting = np.where(miss > 0, slopes == self.table[HIGH], slopes == self.table[LOW])
+        # A row that rests on a bound is worth a visit only if it is close to leaving it.
+        reach = np.sqrt(typical * self.table[NORM].max())
+        resting_rates = np.clip(0.03 * reach / (np.abs(miss) + 1e-300), 0.01, 0.1)
+        return np.where(is_resting, resting_rates, np.clip(need / typical, 0.1, 1))
 
 
 def _table(problem: Problem, dual: np.ndarray | None) -> np.ndarray:
@@ -115,12 +155,24 @@ def _sweep(
     scratch: np.ndarray,
 ) -> float:
     """Visit the rows in `order` and return the new intercept. Dense rows have no `indices`."""
-    for i in order:
+    for place in range(len(order)):
+        i = order[place]
         first, end = uint64(indptr[i]), uint64(indptr[i + 1])
         y, reach, old = table[TARGET, i], table[REACH, i], table[SLOPE, i]
         score = table[OFFSET, i] + intercept
-        for k in range(first, end):
-            score += data[k] * w[k - first if indices is None else uint64(indices[k])]
+        if indices is None:
+            for k in range(first, end):
+                score += data[k] * w[k - first]
+        else:
+            # The time goes in waiting for memory, so the next rows are fetched meanwhile.
+            to_next = uint64(indptr[order[min(place + 1, len(order) - 1)]]) - first
+            to_after = uint64(indptr[order[min(place + 2, len(order) - 1)]]) - first
+            last = uint64(len(indices) - 1)
+            for k in range(first, end):
+                score += data[k] * w[uint64(indices[k])]
+                prefetch(w, uint64(indices[min(k + to_next, last)]))
+                prefetch(data, k + to_next)
+                prefetch(indices, k + to_after)
         table[SCORE, i] = score
         if table[NORM, i] == UNKNOWN:
             norm = 0.0

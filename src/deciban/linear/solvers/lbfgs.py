@@ -23,8 +23,8 @@ MEMORY_NUMBERS = 2_000_000
 
 
 def solve(problem: Problem, x: np.ndarray | None, tol: float, max_iter: int) -> Solution:
-    if x is None and (sample := sampling.smaller(problem, rows_per_column=4)) is not None:
-        x = solve(sample, None, 3e-2, 8).x
+    if x is None and (sample := sampling.smaller(problem)) is not None:
+        x = solve(sample, None, 1e-2, 20).x
     latest = problem.evaluate(problem.cold_start() if x is None else x)
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
@@ -70,8 +70,8 @@ def minimise(
         direction = -_inverse_times(steepest, pairs, inverse, moving)
         decrement = -steepest @ direction
         # The model misses flat directions that it has not met, but recent progress shows them.
-        window = max(3, iteration // 5) if penalty.is_smooth else max(10, iteration // 3)
-        recent = history[-1 - window] - value if iteration >= window else np.inf
+        window = max(3, iteration // 4) if penalty.is_smooth else max(10, iteration // 2)
+        recent = history[-1 - window] - value if len(history) > window else np.inf
         scale = max(value, rounding / tol)
         gap = max(decrement, recent) / scale
         if gap <= tol:

@@ -8,6 +8,7 @@ minimum of a sample, and takes the Hessian from a sample while that converges fa
 Nocedal and Wu (2012), "Sample size selection in optimization methods for machine learning".
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +30,7 @@ class Model:
         self.problem = problem
         self.is_whole = hessians.is_cheap_whole(problem)
         self.columns = hessians.Columns(problem.X)
-        self.sample_size = max(HESSIAN_ROWS_PER_PARAMETER * problem.size, 2000)
+        self.sample_size = max(HESSIAN_ROWS_PER_PARAMETER * problem.size, 5000)
         self.accuracy = ROUGH
         self.damping = 0.0
         self.products = 0
@@ -78,6 +79,18 @@ class Model:
         thinned = np.zeros(len(curvature))
         thinned[rows] = curvature[rows] * stands_for
         return thinned
+
+    def dual_at(self, point: Point) -> np.ndarray:
+        """The point's slopes, changed on the sampled rows so that they reproduce its weights."""
+        problem, slope = self.problem, point.slope.copy()
+        penalty, rows = problem.penalty, np.flatnonzero(self.curvature > 0)
+        if penalty.is_smooth:
+            bare = replace(penalty, l2=1e-9 * penalty.l2, matrix=None)
+            gradient = point.gradient + penalty.pull(point.x)
+            step = hessians.Whole(self.loss_part, bare, 0.0).solve(gradient)
+            sample = problem.with_rows(rows, problem.cost[rows])
+            slope[rows] -= self.curvature[rows] * sample.multiply(step)
+        return -problem.cost * slope
 
     def sample_more(self) -> None:
         if self.is_sampled:
@@ -131,6 +144,9 @@ def descend(
         before, gap_before = point, gap
         target, decrement = model.aim(point)
         gap = problem.relative(decrement, history[-1], tol)
+        if gap <= tol and model.is_sampled and not model.damping and tol >= 1e-6:
+            # Close enough, and a last step would cost a whole pass over tall data.
+            return Solution(point.x, history, CERTIFICATE, gap, model.dual_at(point)), point
         point, length = _search(problem, point, target, decrement)
         history.append(problem.objective(point))
         if gap <= tol:

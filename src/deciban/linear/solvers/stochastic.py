@@ -92,13 +92,11 @@ class Stream:
 
 def _occupied(problem: Problem, rows: np.ndarray) -> tuple[Problem, np.ndarray]:
     """Those rows without their empty columns, and the parameters that are left."""
-    batch, width = problem.with_rows(rows, problem.cost[rows]), max(problem.classes, 1)
+    batch = problem.with_rows(rows, problem.cost[rows])
     X = batch.X
     if matrix.is_dense(X):
         return batch, np.arange(problem.size)
     columns, places = np.unique(X.indices, return_inverse=True)
     X = type(X)((X.data, places, X.indptr), shape=(len(rows), len(columns))).toarray()
-    if problem.has_intercept:
-        columns = np.append(columns, problem.X.shape[1])
-    at = (columns.astype(np.intp)[:, None] * width + np.arange(width)).ravel()
+    at = problem.parameters_of(columns)
     return replace(batch, X=X, penalty=problem.penalty.part(at)), at

@@ -5,58 +5,68 @@ at the gradient again. Johnson and Guestrin (2015), "Blitz: a principled meta-al
 scaling sparse optimization"; Bertrand and others (2022), "Beyond L1".
 """
 
+from typing import cast
+
 import numpy as np
 
+from deciban.linear import hessians
 from deciban.linear.problem import Problem, Solution
-from deciban.linear.solvers import multipliers, newton
+from deciban.linear.solvers import lbfgs, multipliers, newton
 
 FIRST_SIZE = 200
 
 
 def solve(problem: Problem, x: np.ndarray | None, tol: float, max_iter: int) -> Solution:
-    penalty, has_kink = problem.penalty, problem.loss.has_kink
+    has_kink, width = problem.loss.has_kink, max(problem.classes, 1)
     point = problem.evaluate(problem.cold_start() if x is None else x)
-    x, gradient = point.x.copy(), point.gradient
-    found = Solution(x, [problem.objective(point)], newton.CERTIFICATE, np.inf)
-    history = found.history
-    kept, gain = np.flatnonzero((x != 0) | (penalty.l1 == 0)), 1.0
+    x, gradient, history = point.x.copy(), point.gradient, [problem.objective(point)]
+    is_needed = (x != 0) | (problem.penalty.l1 == 0)
+    columns = used = np.unique(np.flatnonzero(is_needed[: problem.X.shape[1] * width]) // width)
+    gap, gain = np.inf, 1.0
     for _ in range(max_iter):
-        used = kept[(x[kept] != 0) | (penalty.l1[kept] == 0)]
         # Dropping columns under a kinked loss can cycle: its dual solution is not unique.
-        kept, eager, room = _choose(problem, gradient, kept if has_kink else used, len(used))
-        left_out = eager > room
-        if has_kink and not eager and found.gap <= tol:
+        columns = columns if has_kink else used
+        candidates, eager = _candidates(problem, gradient, columns)
+        if gap <= tol and not eager:
             break
-        part = problem.with_parameters(kept)
-        if has_kink:
-            found = multipliers.solve(part, x[kept], max(tol / 2, 0.01 * gain), max_iter)
-            x[kept], dual = found.x, found.dual
-        else:
-            is_last = not left_out and gain < 30 * tol
-            inner_tol = tol if is_last else max(tol, 0.03 * gain)
-            found, point = newton.descend(part, part.evaluate(x[kept]), inner_tol, 100, is_last)
-            x[kept], dual = found.x, -problem.cost * point.slope
+        room = max(FIRST_SIZE // width, 2 * len(used))
+        columns = np.union1d(columns, candidates[:room] if len(candidates) else [0])
+        is_last = eager <= room and gain < 30 * tol
+        kept, part = problem.parameters_of(columns), problem.with_columns(columns)
+        found = _solve_part(part, x[kept], tol if is_last else max(tol, 0.03 * gain), is_last)
         gain = problem.relative(history[-1] - found.history[-1], found.history[-1], tol)
+        x[kept], gap = found.x, found.gap if is_last else np.inf
         history.append(found.history[-1])
-        if not has_kink and is_last and found.gap <= tol and gain <= 3 * tol:
+        if gain <= tol and (found.gap > tol or not has_kink) and is_last:
             break
-        assert dual is not None
-        gradient = problem.combine_rows(-dual)
+        is_needed = (found.x != 0) | (part.penalty.l1 == 0)
+        used = columns[is_needed.reshape(-1, width).any(axis=1)[: len(columns)]]
+        gradient = problem.combine_rows(-cast(np.ndarray, found.dual))
     else:
-        found.gap = max(found.gap, gain, 2 * tol)
-    return Solution(x, history, found.certificate, found.gap, found.dual)
+        gap = max(found.gap, gain, 2 * tol)
+    return Solution(x, history, found.certificate, gap, found.dual)
 
 
-def _choose(
-    problem: Problem, gradient: np.ndarray, used: np.ndarray, count: int
-) -> tuple[np.ndarray, int, int]:
-    """The next working set, and whether it leaves out a weight that wants to move."""
-    penalty = problem.penalty
-    near = np.flatnonzero(np.abs(gradient) > 0.8 * penalty.l1)
-    near = np.setdiff1d(near, used, assume_unique=True)
-    up, down = penalty.part(near).rates(np.zeros(len(near)), gradient[near])
-    slack = np.minimum(up, down) / penalty.l1[near]
-    order = np.argsort(slack)
-    room = max(FIRST_SIZE, 2 * count)
-    kept = np.union1d(used, near[order[:room]])
-    return kept if len(kept) else np.zeros(1, np.intp), int((slack < 0).sum()), room
+def _solve_part(part: Problem, x: np.ndarray, tol: float, certify: bool) -> Solution:
+    if part.loss.has_kink:
+        return multipliers.solve(part, x, tol, multipliers.MOST_ROUNDS)
+    if part.classes and not hessians.is_cheap_softmax(part):
+        return lbfgs.solve(part, x, tol, 3000)
+    found, point = newton.descend(part, part.evaluate(x), tol, 200, certify)
+    found.dual = -part.costed(point.slope)
+    return found
+
+
+def _candidates(problem: Problem, gradient: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, int]:
+    """Other columns, from the one that most wants to move, and how many want to at all."""
+    penalty, width = problem.penalty, max(problem.classes, 1)
+    is_near = np.abs(gradient) > 0.8 * penalty.l1
+    is_near[problem.parameters_of(held)] = False
+    near = np.flatnonzero(is_near)
+    slack = np.minimum(*penalty.part(near).rates(np.zeros(len(near)), gradient[near]))
+    slack /= penalty.l1[near]
+    most = width * max(FIRST_SIZE, 2 * len(held)) + 1
+    order = np.argpartition(slack, most)[:most] if len(near) > most else np.arange(len(near))
+    columns = near[order[np.argsort(slack[order])]] // width
+    firsts = np.sort(np.unique(columns, return_index=True)[1])
+    return columns[firsts], int(np.count_nonzero(slack < 0))
