@@ -95,7 +95,7 @@ class Problem:
         weights, intercept = self.split(x)
         gradient, weights = np.zeros(weights.shape[::-1]), weights.astype(dtype)
         shape = (len(self.y), *weights.shape[1:])
-        scores, slope, curvature = (np.empty(shape, order="F") for _ in range(3))
+        scores, slope, curvature = (table.T for table in np.empty((3, *shape[::-1])))
         loss = 0.0
         for rows in matrix.row_blocks(self.X):
             block, z, cost = self.X[rows].astype(dtype, copy=False), scores[rows], self.cost[rows]
