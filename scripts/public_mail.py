@@ -38,7 +38,11 @@ class Sample:
     spam: bool
     message: Message
     evidence: Evidence
-    fold: int | None = None  # None for mail that only ever trains: old or model-written
+    fold: int | None = None  # None for the old corpora, which only ever train
+
+    @property
+    def is_real(self) -> bool:
+        return self.part != "written"
 
 
 def load(data: Path) -> list[Sample]:
@@ -51,9 +55,13 @@ def load(data: Path) -> list[Sample]:
 
 
 def written() -> Iterator[Sample]:
-    for mail in read_sources(sorted(WRITTEN_MAIL.glob("*.mbox"))):
-        kind = Path(mail.source.partition(":")[0]).stem
-        yield _sample(Path(mail.source).name, kind, "written", False, parse(mail.raw))
+    """Each of these has its own sender, so they are dealt into the folds one by one."""
+    for path in sorted(WRITTEN_MAIL.rglob("*.mbox")):
+        for number, mail in enumerate(read_sources([path])):
+            spam = path.parent.name == "spam"
+            sample = _sample(Path(mail.source).name, path.stem, "written", spam, parse(mail.raw))
+            sample.fold = number % FOLDS
+            yield sample
 
 
 def _sample(name: str, source: str, part: str, spam: bool, message: Message) -> Sample:
@@ -87,7 +95,9 @@ def _cleaned(message: Message, part: str) -> Message:
         if name != "subject" and any("[removed]" in value for value in values):
             del message.headers[name]
         else:
-            values[:] = [clean(v.replace("redacted@redacted", "reader@example")) for v in values]
+            message.headers[name] = [
+                clean(v.replace("redacted@redacted", "reader@example")) for v in values
+            ]
     if part in ("spam1", "spam2"):
         message.damage -= {"HEADER_8BIT", "HEADER_MALFORMED", "CHARSET_WRONG"}
     source = message.html or message.text

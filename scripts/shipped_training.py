@@ -23,14 +23,16 @@ SHARES = {
     "newsletters": 1.0,
     "lists": 0.7,
     "bounces": 0.3,
-    "old": 2.0,
-    "written": 1.0,
+    "old": 1.0,
+    "written": 1.5,
 }
 # The weight of the data against the penalty, as a number of messages of each class.
-_WORDING_STRENGTH = 30_000
+_WORDING_STRENGTH = 10_000
 _POINTS_STRENGTH = 300
 _TEST_SPREAD = 0.3
 _TEXT_SPREAD = 0.1
+# An n-gram from a single message says more about that message than about mail.
+_MIN_MESSAGES = 2
 
 
 class Builder:
@@ -46,10 +48,11 @@ class Builder:
         """A model, threshold included, that owes nothing to the folds `left_out`."""
         margins = np.zeros(len(self.samples))
         for fold in set(range(FOLDS)) - left_out:
-            margins[self.folds == fold] = self.grams[self.folds == fold] @ self.wording(
-                left_out | {fold}
-            )
+            rows = self.folds == fold
+            margins[rows] = self.grams[rows] @ self.wording(left_out | {fold})
         judged = np.flatnonzero((self.folds >= 0) & ~np.isin(self.folds, list(left_out)))
+        # Made-up spam has made-up headers and links, so it teaches wording only.
+        judged = [row for row in judged if self.samples[row].is_real or not self.spam[row]]
         points = _fit_points([self.samples[row] for row in judged], margins[judged])
         weights = self.wording(left_out)
         unit = float(np.float32(np.abs(weights).max() / 127))
@@ -57,15 +60,21 @@ class Builder:
 
     def _wording(self, left_out: frozenset[int]) -> np.ndarray:
         rows = np.flatnonzero(~np.isin(self.folds, list(left_out)))
+        matrix = self.grams[rows]
+        # Common n-grams are penalised more, since they mostly tell the source's style.
+        messages = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        scale = (np.log(len(rows) / (messages + 1)) + 0.5) * (messages >= _MIN_MESSAGES)
+        scale = (scale / np.sqrt(messages @ scale**2 / messages.sum())).astype(np.float32)
+        matrix.data *= scale[matrix.indices]
         found = fit(
-            self.grams[rows],
+            matrix,
             self.spam[rows],
             C=_WORDING_STRENGTH,
             sample_weight=part_weights([self.samples[row] for row in rows], SHARES),
             fit_intercept=False,
             tol=1e-3,
         )
-        return found.weights.astype(np.float32)
+        return scale * found.weights.astype(np.float32)
 
 
 def _fit_points(samples: list[Sample], margins: np.ndarray) -> Points:
@@ -77,19 +86,24 @@ def _fit_points(samples: list[Sample], margins: np.ndarray) -> Points:
     spam = np.array([sample.spam for sample in samples])
     weights = part_weights(samples, SHARES)
     prior = np.array([stated.signals["TEXT"], *(stated.tests[name] for name in names)])
+    # Mail saved without its sender gets an intercept of its own, which is then thrown away.
+    # Otherwise the tests on senders would be paid for telling the sources apart.
+    no_sender = ["FROM_MISSING" in sample.evidence.tests for sample in samples]
+    spreads = np.array([_TEXT_SPREAD, *[_TEST_SPREAD] * len(names), 10.0])
     found = fit(
-        matrix,
+        np.column_stack([matrix, no_sender]),
         spam,
         C=_POINTS_STRENGTH,
         sample_weight=weights,
-        prior=prior,
-        signs=np.sign(prior),
-        penalty_factor=np.array([_TEXT_SPREAD, *[_TEST_SPREAD] * len(names)]) ** -2,
+        prior=[*prior, 0.0],
+        signs=[*np.sign(prior), 0],
+        penalty_factor=spreads**-2,
         tol=1e-8,
     )
-    text, *tests = found.weights.round(2).tolist()
+    text, *tests, _ = found.weights.round(2).tolist()
     scores = matrix @ [text, *tests]
-    base = round(THRESHOLD - float(np.quantile(scores[~spam], 1 - BUDGET)), 2)
+    cut = np.quantile(scores[~spam], 1 - BUDGET, weights=weights[~spam], method="inverted_cdf")
+    base = round(THRESHOLD - float(cut), 2) - 0.01
     slope, intercept = fit_log_odds(scores + base, spam, stated.slope, stated.intercept)
     return replace(
         stated,

@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 RATE = 0.6
-SMOOTHING = 5e-5
+SMOOTHING = 1e-5
 # Range for a sum of gradients: 2,048. For a sum of their squares: 512.
 _GRADIENT_UNIT = 2.0**-20
 _SQUARE_UNIT = 2.0**-22

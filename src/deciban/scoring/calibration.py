@@ -19,6 +19,6 @@ def fit_log_odds(
         fit_intercept=False,
         prior=[slope, intercept],
         signs=[1, 0],
-        penalty_factor=[2.0, 0.1],
+        penalty_factor=[8.0, 0.1],
     )
     return float(found.weights[0]), float(found.weights[1])

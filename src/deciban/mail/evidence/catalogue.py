@@ -1,10 +1,10 @@
 """Every named test, in one table."""
 
-from . import authentication, deception, structure
+from . import authentication, deception, links, lures, senders, structure
 from .facts import Facts
 from .named import Test
 
-_FAMILIES = (structure, deception, authentication)
+_FAMILIES = (structure, deception, senders, links, lures, authentication)
 
 TESTS: dict[str, Test] = {name: test for family in _FAMILIES for name, test in family.TESTS.items()}
 

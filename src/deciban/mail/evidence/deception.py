@@ -11,9 +11,9 @@ TESTS = {
     "HIDDEN_TEXT": Test(1.5, "Hides far more text than a preview line"),
     "ZERO_WIDTH_IN_WORDS": Test(2.5, "Invisible characters split up words"),
     "LOOKALIKE_LETTERS": Test(2.5, "Latin words hold look-alike letters from other alphabets"),
-    "STYLED_LETTERS": Test(2.0, "The sender or subject is spelled in mathematical letters"),
+    "STYLED_LETTERS": Test(2.5, "The sender or subject is spelled in mathematical letters"),
     "SPACED_LETTERS": Test(1.0, "The sender or subject is s.p.e.l.l.e.d out letter by letter"),
-    "LINK_TEXT_MISMATCH": Test(1.0, "A link shows one site's address and leads to another"),
+    "LINK_TEXT_MISMATCH": Test(0.7, "A link shows one site's address and leads to another"),
     "LINK_USER_TRICK": Test(2.5, "A link puts a false site name before an @ sign"),
     "LINK_TO_IP_ADDRESS": Test(1.5, "A link leads to a bare public IP address"),
     "NAME_SHOWS_OTHER_ADDRESS": Test(2.0, "The sender's name is an address at another domain"),
@@ -25,7 +25,9 @@ _PREVIEW_CHARACTERS = 600
 _LETTERS = re.compile(r"\w+")
 # Persian and Indic scripts and emoji need joiners, and soft hyphens are honest, so only marks
 # between Latin letters count.
-_ZERO_WIDTH = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff\u034f](?<=[A-Za-z].)\\W{0,8}?[a-z]")
+_ZERO_WIDTH = re.compile(
+    "[\u200b-\u200d\u2060-\u2064\ufeff\u034f](?<=[A-Za-z].)[\u200b-\u200d]*[a-z]"
+)
 # Cyrillic and Greek letters that pass for Latin ones. Not μ, Ω, Δ or α, which science puts
 # next to Latin letters.
 _TWINS = "аеорсухіјѕԁԛԝһАВЕКМНОРСТХІЈЅοΑΒΕΗΙΚΜΝΟΡΤΧΥΖɑ"
@@ -48,8 +50,11 @@ def run(facts: Facts) -> Iterator[str]:
     name = facts.sender.name
     # Mailing lists rewrite the sender to "ann@a.org via Some List".
     shown = _NAMED_ADDRESS.search(name) if "@" in name and " via " not in name else None
-    if shown and facts.sender_domain not in ("", registered_domain(shown[1].lower())):
-        yield "NAME_SHOWS_OTHER_ADDRESS"
+    if shown and facts.sender_domain:
+        # A service that writes on someone's behalf sends the replies to them.
+        honest = (facts.sender_domain, facts.reply_site.domain)
+        if registered_domain(shown[1].lower()) not in honest:
+            yield "NAME_SHOWS_OTHER_ADDRESS"
 
 
 def _is_filler(hidden: str, visible: str) -> bool:
@@ -67,7 +72,7 @@ def _letters(facts: Facts) -> Iterator[str]:
     if _STYLED.search(heading):
         yield "STYLED_LETTERS"
     # One in the body may be a slip of the keyboard or of copy and paste.
-    if _ZERO_WIDTH.search(heading) or len(_ZERO_WIDTH.findall(body)) >= 4:
+    if _ZERO_WIDTH.search(heading) or len(_ZERO_WIDTH.findall(body)) >= 8:
         yield "ZERO_WIDTH_IN_WORDS"
     if _LOOKALIKE.search(heading) or len(_LOOKALIKE.findall(body)) >= 3:
         # People who write in both alphabets mix them by accident.

@@ -4,11 +4,8 @@ from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
-# Set aside for examples and tests (RFC 2606, RFC 6761), so exported and sample mail uses them.
+# Set aside for examples (RFC 2606), so exported and sample mail uses them.
 _RESERVED_DOMAINS = frozenset({"example.com", "example.net", "example.org"})
-_RESERVED_ENDINGS = frozenset(
-    {"example", "test", "invalid", "localhost", "local", "localdomain", "internal", "lan"}
-)
 
 
 @cache
@@ -36,5 +33,8 @@ def is_address(host: str) -> bool:
     return last.isdigit() or last.startswith("0x") or ":" in host
 
 
-def is_reserved(domain: str) -> bool:
-    return domain in _RESERVED_DOMAINS or domain.rpartition(".")[2] in _RESERVED_ENDINGS
+def is_public(domain: str) -> bool:
+    """Whether someone could have registered `domain`, unlike `example.com` or `printer.lan`."""
+    ending = domain.rpartition(".")[2]
+    exists = _suffixes(registries_only=False).publicsuffix(f"a.{ending}", accept_unknown=False)
+    return exists is not None and domain not in _RESERVED_DOMAINS

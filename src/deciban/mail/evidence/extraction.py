@@ -12,12 +12,11 @@ from deciban.mail.message import Message
 
 from .catalogue import run_tests
 from .facts import Facts
-from .hashing import distinct, extended, gram_hashes, word_hashes
+from .hashing import WORD_BITS, distinct, extended, gram_hashes, word_hashes, word_numbers
 from .known_domains import KnownDomains, shipped_domains
 from .views import header_view, markup_view, text_view
 
 TEXT_BITS = 20
-WORD_BITS = 20
 _SMALL_VIEW_BITS = 18
 # The n-grams of the text, the headers and the markup lie side by side in one range of numbers.
 _HEADERS_START = 1 << TEXT_BITS
@@ -70,17 +69,13 @@ def extract(
             gram_hashes(markup_view(message), _SMALL_VIEW_BITS) + _MARKUP_START,
         ]
     )
-    words = word_hashes(text)
-    pairs = extended(words[:-1], words[1:])
-    facts = Facts(message, known or shipped_domains(), delivery or Delivery())
+    singles = word_hashes(text)
+    words = distinct(word_numbers(np.concatenate([singles, extended(singles[:-1], singles[1:])])))
+    facts = Facts(message, text, words, known or shipped_domains(), delivery or Delivery())
     return Evidence(
         run_tests(facts),
         distinct(grams),
-        distinct(word_numbers(np.concatenate([words, pairs]))),
+        words,
         zlib.crc32(facts.sender.email.encode()),
         facts.arrived or facts.sent,
     )
-
-
-def word_numbers(hashes: np.ndarray) -> np.ndarray:
-    return (hashes >> (64 - WORD_BITS)).astype(np.uint32)

@@ -1,50 +1,106 @@
 """Things about a message that several named tests need, worked out once."""
 
+from collections import Counter
 from email.utils import mktime_tz, parsedate_tz
+
+import numpy as np
 
 from deciban.mail.delivery import Delivery
 from deciban.mail.message import Address, Message, addresses
 
-from .domains import registered_domain
 from .known_domains import KnownDomains
+from .lexicon import count_phrases
+from .providers import SHORTENERS
+from .standing import Standing
+from .views import readable
 
-_NOBODY = Address("", "")
 MAX_LINKS = 200
+_NOBODY = Address("", "")
+_NOWHERE = Standing("", "")
+# Links to well-known sites can crowd out a doubtful one only in a text long enough to cite them.
+_CHARACTERS_A_CITATION = 150
+_MAIN_SHARE = 0.12
+_MAX_CITATIONS_UNCOUNTED = 8
 
 
 class Facts:
-    __slots__ = (
-        "arrived",
-        "delivery",
-        "known",
-        "link_hosts",
-        "message",
-        "sender",
-        "sender_domain",
-        "sent",
-        "subject",
-    )
-
-    def __init__(self, message: Message, known: KnownDomains, delivery: Delivery) -> None:
+    def __init__(
+        self,
+        message: Message,
+        text: bytes,
+        words: np.ndarray,
+        known: KnownDomains,
+        delivery: Delivery,
+    ) -> None:
+        """`text` is the text view, and `words` its word numbers."""
         self.message = message
+        self.text = text
         self.known = known
         self.delivery = delivery
-        self.subject = message.header("subject")[:300]
-        self.sender = first_address(message.header("from"))
-        self.sender_domain = domain_of(self.sender)
-        self.link_hosts = {link.host for link in message.links[:MAX_LINKS] if link.host}
-        self.sent = _timestamp(message.header("date"))
-        self.arrived = _timestamp(message.header("received").rpartition(";")[2])
+        header = message.header
+        self.subject = header("subject")[:300]
+        self.phrases = count_phrases(text, words)
+        self.sent = _timestamp(header("date"))
+        self.arrived = _timestamp(header("received").rpartition(";")[2])
+
+        self.sender = first_address(header("from"))
+        self.sender_name = readable(self.sender.name[:100])
+        self.reply_to = first_address(header("reply-to"))
+        self.author = self._standing(self.sender.email)
+        self.sender_domain = self.author.domain
+        self.reply_site = self._standing(self.reply_to.email)
+        bounces = (delivery.mail_from or header("return-path")).strip("<> ").lower()
+        self.bounce_site = _NOWHERE if _is_relayed(bounces) else self._standing(bounces)
+        self.origins = [self.author, self.reply_site, self.bounce_site]
+        # Whether the address in From is one that anybody could have got.
+        self.author_is_anyone = self.author.free_mail or not self.author.known
+
+        self.recipient_count = sum(
+            field.count("@") for name in ("to", "cc") for field in message.headers.get(name, ())
+        )
+        self.undisclosed = "disclosed" in header("to")[:40].lower()
+        self.to_many_or_nobody = self.undisclosed or self.recipient_count >= 10
+
+        hosts = [link.host for link in message.links[:MAX_LINKS] if link.host]
+        self.link_hosts = set(hosts)
+        self.main_sites = self._main_sites(hosts) if hosts else []
+        self.leads_elsewhere = bool(self.sender_domain) and any(
+            site.domain not in (self.sender_domain, self.reply_site.domain)
+            for site in self.main_sites
+        )
+
+    @property
+    def recipient(self) -> str:
+        return first_address(self.message.header("to")).email
+
+    def _standing(self, address: str) -> Standing:
+        _, at, host = address.rpartition("@")
+        return self.known.standing(host[-255:]) if at and host else _NOWHERE
+
+    def _main_sites(self, hosts: list[str]) -> list[Standing]:
+        """The doubtful sites that a message is about, as against those that it cites in passing."""
+        doubtful = [
+            site
+            for site in map(self.known.standing, hosts)
+            if not site.known or site.rented or site.domain in SHORTENERS
+        ]
+        if not doubtful:
+            return []
+        room = len(self.message.text) // _CHARACTERS_A_CITATION
+        citations = min(len(hosts) - len(doubtful) - _MAX_CITATIONS_UNCOUNTED, room)
+        needed = _MAIN_SHARE * (len(doubtful) + max(citations, 0))
+        counts = Counter(site.domain for site in doubtful)
+        return [site for site in set(doubtful) if counts[site.domain] >= needed]
+
+
+def _is_relayed(bounce_address: str) -> bool:
+    """Whether a forwarder put its own address in place of the sender's."""
+    return bounce_address.startswith("srs") or "+caf_=" in bounce_address
 
 
 def first_address(field: str) -> Address:
     found = addresses(field[:1000]) if field else None
     return found[0] if found else _NOBODY
-
-
-def domain_of(address: Address) -> str:
-    _, at, host = address.email.rpartition("@")
-    return registered_domain(host) if at and host else ""
 
 
 def _timestamp(date: str) -> int | None:

@@ -5,6 +5,8 @@ Stored state holds these numbers, so a change to any constant here is a change o
 
 import numpy as np
 
+WORD_BITS = 20
+
 _MIX = 0x9E3779B97F4A7C15
 _PAIR_MIX = np.uint64(0xD6E8FEB86659FD93)
 _PADDING = b" " * 8
@@ -68,6 +70,10 @@ def word_hashes(text: bytes) -> np.ndarray:
 def extended(phrases: np.ndarray, next_words: np.ndarray) -> np.ndarray:
     """The hash of each phrase with one more word on its end."""
     return phrases * _PAIR_MIX + next_words
+
+
+def word_numbers(hashes: np.ndarray) -> np.ndarray:
+    return (hashes >> (64 - WORD_BITS)).astype(np.uint32)
 
 
 def distinct(numbers: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +14,13 @@ from deciban.errors import DecibanError
 from deciban.scoring import model_file
 
 from .domains import is_address, is_rented, registered_domain
+from .standing import standing_of
 
 PATH = Path(__file__).parents[1] / "data" / "domains.npz"
 MAX_DOMAINS = 20_000_000
 _KIND = "list of domains"
 _VERSION = 1
+_HOSTS_CACHED = 20_000
 # The first host name on a line, so that ranked CSV files and lists of URLs need no options.
 _HOST = re.compile(r"(?:[\w-]+\.)+[^\W\d_][\w-]+")
 
@@ -30,6 +32,10 @@ class KnownDomains:
         self._arrays = {"run_lengths": run_lengths, "low": low}
         self._run_starts = np.concatenate([[0], np.cumsum(run_lengths, dtype=np.int64)]).data
         self._low = low.astype(np.uint16, copy=False).data
+        self.standing = lru_cache(_HOSTS_CACHED)(lambda host: standing_of(host, self))
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
+        return type(self), tuple(self._arrays.values())
 
     def __len__(self) -> int:
         return len(self._low)

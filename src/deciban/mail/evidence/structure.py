@@ -12,7 +12,7 @@ TESTS = {
     "GTUBE": Test(1000.0, "Holds the standard test string for spam filters", fixed=True),
     "RECIPIENTS_SEVERAL": Test(0.0, "Addressed to 4 to 9 people"),
     "RECIPIENTS_MANY": Test(0.8, "Addressed to 10 or more people"),
-    "RECIPIENTS_UNDISCLOSED": Test(1.5, "The recipients are kept secret"),
+    "RECIPIENTS_UNDISCLOSED": Test(1.8, "The recipients are kept secret"),
     "TEXT_NONE": Test(0.0, "No text at all"),
     "TEXT_SHORT": Test(0.0, "Fewer than 200 characters of text"),
     "TEXT_LONG": Test(0.0, "More than 5,000 characters of text"),
@@ -31,7 +31,7 @@ TESTS = {
     "MESSAGE_ID_MISSING": Test(0.0, "No Message-ID header"),
     "MESSAGE_ID_MALFORMED": Test(0.5, "The Message-ID is not of the form <id@host>"),
     "HEADER_REPEATED": Test(1.0, "From, Subject or Date appears more than once"),
-    "SUBJECT_MISSING": Test(0.5, "No subject"),
+    "SUBJECT_MISSING": Test(0.8, "No subject"),
     "SUBJECT_CAPITALS": Test(1.0, "The subject is all in capitals"),
     "SUBJECT_PADDED": Test(1.0, "The subject is padded with spaces or underscores"),
     "PRIORITY_HIGH": Test(0.3, "Marked as high priority"),
@@ -51,21 +51,15 @@ def run(facts: Facts) -> Iterator[str]:
     yield from _headers(facts)
 
 
-def count_recipients(facts: Facts) -> int:
-    headers = facts.message.headers
-    return sum(field.count("@") for field in headers.get("to", []) + headers.get("cc", []))
-
-
 def _recipients(facts: Facts) -> Iterator[str]:
-    count = count_recipients(facts)
-    to = facts.message.header("to")
+    count = facts.recipient_count
     if count >= 10:
         yield "RECIPIENTS_MANY"
     elif count >= 4:
         yield "RECIPIENTS_SEVERAL"
-    elif "disclosed" in to[:40].lower():
+    elif facts.undisclosed:
         yield "RECIPIENTS_UNDISCLOSED"
-    elif not to and not count:
+    elif not count and not facts.message.header("to"):
         yield "TO_MISSING"
 
 

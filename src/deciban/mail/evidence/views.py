@@ -15,8 +15,8 @@ _MARKUP_BYTES = 1500
 # Only these are read. That leaves out other filters' verdicts, marks that a mailbox adds when
 # mail is filed, and credentials that anyone can write (signatures, list and thread headers).
 _ORIGIN_HEADERS = frozenset(
-    "from sender reply-to return-path to cc message-id x-mailer user-agent x-mimeole x-priority "
-    "organization mime-version content-type content-transfer-encoding".split()
+    "subject from sender reply-to return-path to cc message-id x-mailer user-agent x-mimeole "
+    "x-priority organization mime-version content-type content-transfer-encoding".split()
 )
 _RELAYS_READ = 4
 _INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\ufe0f"
@@ -65,9 +65,9 @@ def header_view(message: Message) -> bytes:
 
 
 def markup_view(message: Message) -> bytes:
-    """Parts, file names, link targets and the start of the HTML."""
+    """Parts, file names, link targets and the start of the HTML or the plain text's layout."""
     pieces = message.part_types[:10]
     pieces += [attachment.filename[-40:] for attachment in message.attachments[:5]]
     pieces += dict.fromkeys([link.url[:60] for link in message.links[:10]])
-    pieces.append(message.html[:_MARKUP_BYTES])
+    pieces.append(message.html[:_MARKUP_BYTES] or f"{message.text[:200]} {message.text[-250:]}")
     return " ".join(pieces).encode()[:_MARKUP_BYTES]

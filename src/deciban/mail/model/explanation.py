@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from deciban.mail.evidence import Evidence
-from deciban.mail.evidence.extraction import TEXT_BITS, word_numbers
-from deciban.mail.evidence.hashing import gram_hashes, word_hashes
+from deciban.mail.evidence.extraction import TEXT_BITS
+from deciban.mail.evidence.hashing import gram_hashes, word_hashes, word_numbers
 
 from . import word_odds
 from .learned import gram_value

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from deciban.linear.reversible import ReversibleLogistic
-from deciban.mail.evidence.extraction import GRAM_COUNT, TEXT_BITS, WORD_BITS, Evidence
+from deciban.mail.evidence.extraction import GRAM_COUNT, TEXT_BITS, Evidence
+from deciban.mail.evidence.hashing import WORD_BITS
 
 from . import word_odds
 

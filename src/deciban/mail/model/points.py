@@ -8,11 +8,11 @@ THRESHOLD = 5.0
 
 # Evidence that comes as a number and not as yes or no: name -> (stated factor, what it reads).
 SIGNALS = {
-    "TEXT": (0.5, "Wording resembles {} in the shipped model"),
-    "SITE_TEXT": (0.8, "Wording resembles this site's {}"),
+    "TEXT": (0.8, "Wording resembles {} in the shipped model"),
+    "SITE_TEXT": (0.9, "Wording resembles this site's {}"),
     "SITE_HEADERS": (0.6, "Sender and route resemble this site's {}"),
-    "SITE_MARKUP": (0.1, "Links and layout resemble this site's {}"),
-    "WORD_ODDS": (0.4, "The odds of its words and phrases point to {}"),
+    "SITE_MARKUP": (0.2, "Links and layout resemble this site's {}"),
+    "WORD_ODDS": (0.3, "The odds of its words and phrases point to {}"),
 }
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 # A word seen in one class only is taken to occur in this many messages of the other.
-_SMOOTHING = 0.5
+_SMOOTHING = 0.2
 _MAX_LOG_ODDS = 10.0
-_DOUBT = 5.0
+_DOUBT = 20.0
 
 
 def log_odds(counts: np.ndarray, ham: int, spam: int) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Fit the points to out-of-fold evidence, and place the threshold."""
 
+from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,8 @@ _BASE_SPREAD = 1.5
 _SIGNAL_SPREAD = 0.15
 # Where the start's threshold lies on the scale of log-odds between equally likely classes.
 _START_CUT = 3.0
+# A small matrix is not worth importing SciPy for.
+_MAX_DENSE_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -88,15 +92,23 @@ def scores_of(rows: Sequence[HeldOut], points: Points) -> np.ndarray:
     return _matrix(rows, list(points.signals), list(points.tests)) @ weights
 
 
-def _matrix(rows: Sequence[HeldOut], signals: list[str], tests: list[str]) -> np.ndarray:
+def _matrix(rows: Sequence[HeldOut], signals: list[str], tests: list[str]) -> Any:
     """Columns: ones, the signals, the tests."""
-    matrix = np.zeros((len(rows), 1 + len(signals) + len(tests)), np.float32)
-    matrix[:, 0] = 1
-    for column, name in enumerate(signals, start=1):
-        matrix[:, column] = [row.signals.get(name, 0.0) for row in rows]
     columns = {name: column for column, name in enumerate(tests, start=1 + len(signals))}
-    for place, row in enumerate(rows):
-        matrix[place, [columns[name] for name in row.tests if name in columns]] = 1
+    leading = list(range(1 + len(signals)))
+    values, places, ends = array("f"), array("i"), array("i", [0])
+    for row in rows:
+        fired = [columns[name] for name in row.tests if name in columns]
+        values.extend([1, *[row.signals.get(name, 0.0) for name in signals], *[1] * len(fired)])
+        places.extend(leading + fired)
+        ends.append(len(places))
+    shape = (len(rows), len(leading) + len(tests))
+    if shape[0] * shape[1] > _MAX_DENSE_CELLS:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((np.asarray(values), places, ends), shape)
+    matrix = np.zeros(shape, np.float32)
+    matrix[np.repeat(np.arange(len(rows)), np.diff(ends)), places] = values
     return matrix
 
 

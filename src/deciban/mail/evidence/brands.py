@@ -1,0 +1,116 @@
+"""Names that phishing borrows, and the domains that own them."""
+
+import re
+
+# Name as written -> the first labels of its owner's domains, where they differ from the name.
+# Names that are also everyday words or surnames (Apple, Chase, Visa, Target) appear only in full.
+_OWNERS = {
+    "aarp": "",
+    "adobe": "adobesign",
+    "airbnb": "",
+    "amazon": "amazonses amazonaws primevideo audible aws",
+    "american express": "americanexpress aexp amex",
+    "apple id": "apple icloud",
+    "apple support": "apple",
+    "bank of america": "bankofamerica bofa",
+    "barclays": "barclaycard",
+    "binance": "",
+    "capital one": "capitalone",
+    "charles schwab": "schwab",
+    "chase bank": "chase jpmorgan",
+    "citibank": "citi",
+    "coinbase": "",
+    "costco": "",
+    "cvs": "cvshealth caremark",
+    "dhl": "dhlecommerce deutschepost",
+    "docusign": "",
+    "dpd": "",
+    "dropbox": "dropboxmail",
+    "ebay": "",
+    "facebook": "facebookmail meta fb",
+    "fedex": "",
+    "geek squad": "geeksquad bestbuy",
+    "harbor freight": "harborfreight",
+    "hmrc": "service",
+    "home depot": "homedepot",
+    "hsbc": "",
+    "icloud": "apple",
+    "instagram": "facebookmail",
+    "irs": "govdelivery",
+    "kohl's": "kohls",
+    "la poste": "laposte",
+    "linkedin": "",
+    "lowe's": "lowes",
+    "marriott": "email-marriott",
+    "mastercard": "",
+    "mcafee": "",
+    "metamask": "",
+    "microsoft": "microsoftonline office sharepointonline azure windows xbox live",
+    "netflix": "",
+    "norton": "nortonlifelock gendigital lifelock",
+    "office 365": "microsoft office office365",
+    "omaha steaks": "omahasteaks",
+    "onedrive": "microsoft sharepointonline",
+    "paypal": "paypal-communication paypalcredit",
+    "rakuten": "rakuten-card rakuten-bank rakuten-sec",
+    "royal mail": "royalmail",
+    "sam's club": "samsclub",
+    "santander": "santanderbank",
+    "sendgrid": "twilio",
+    "sharepoint": "microsoft sharepointonline",
+    "singapore post": "singpost",
+    "sparkasse": "",
+    "spotify": "spotifymail",
+    "state farm": "statefarm",
+    "t-mobile": "",
+    "trust wallet": "trustwallet",
+    "ups": "",
+    "usps": "",
+    "walgreens": "",
+    "walmart": "",
+    "wells fargo": "wellsfargo wf",
+    "western union": "westernunion",
+    "wetransfer": "",
+    "whatsapp": "",
+    "ヤマト運輸": "kuronekoyamato",
+    "三井住友": "smbc vpass smbc-card",
+    "佐川急便": "sagawa-exp",
+    "国税庁": "nta",
+    "楽天": "rakuten rakuten-card rakuten-bank rakuten-sec",
+}
+_LABELS = {name: {name, *others.split()} for name, others in _OWNERS.items()}
+OWNER_LABELS = frozenset(label for labels in _LABELS.values() for label in labels) - {
+    "service",
+    "live",
+} | {"google", "chase", "github", "stripe"}
+_BY_FIRST_WORD: dict[str, list[str]] = {}
+_WORD = re.compile(r"[a-z]+|[^\x00-\x7f]{2}")
+for _name in _OWNERS:
+    _BY_FIRST_WORD.setdefault(_WORD.findall(_name)[0], []).append(_name)
+_BORROWED_LABELS = frozenset(
+    label for name in _OWNERS if len(label := name.replace(" ", "")) > 3
+) | {"apple", "google", "schwab"}
+_DIGITS_AS_LETTERS = str.maketrans("01", "ol")
+
+
+def brands_named(text: str) -> list[str]:
+    """The brands in short, lower-case `text`."""
+    words = _BY_FIRST_WORD.keys() & _WORD.findall(text)
+    return [
+        name
+        for word in words
+        for name in _BY_FIRST_WORD[word]
+        if name in text or name in text.replace("-", " ").replace("_", " ")
+    ]
+
+
+def owns(label: str, brand: str) -> bool:
+    return label in _LABELS[brand]
+
+
+def borrows_brand(host: str) -> bool:
+    """Whether a piece of `host` is a brand, perhaps with digits for letters."""
+    pieces = host.translate(_DIGITS_AS_LETTERS).replace("-", ".").split(".")
+    # Brands own their bare name under many endings.
+    is_bare = host.count(".") == 1 and host.partition(".")[0] in _BORROWED_LABELS
+    return not is_bare and not _BORROWED_LABELS.isdisjoint(pieces[:-1])

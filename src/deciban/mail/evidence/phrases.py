@@ -1,0 +1,104 @@
+"""The phrases of each kind of lure, one between each pair of bars.
+
+They are matched against the text view: lower case, with every digit written as 0.
+"""
+
+PHRASES = {
+    "fortune": """next of kin|beneficiary|inheritance|late husband|late client|late father
+    |my late|deceased|unclaimed|barrister|consignment|diplomatic|diplomat|atm card|atm visa
+    |visa card|compensation|your fund|your funds|the fund|this fund|the sum of|total sum
+    |million dollars|million usd|million united|million us|million euros|million pounds
+    |united states dollars|us dollars|000,000.00|000,000 usd|western union|money gram|moneygram
+    |united nations|monetary fund|central bank|business proposal|investment proposal
+    |business transaction|mutual benefit|risk free|strictly confidential|your full name
+    |full names|home address|your country|in your country|contact him|contact me|get back to me
+    |kindly get back|urgent response|urgent reply|god bless|remain blessed|almighty|widow
+    |orphanage|orphanages|less privileged|cancer of|donation of|donated to you|bank draft
+    |trunk box|foreign partner|scam victims|your email address was|your email address has
+    |same surname|same last name|as a surprise|introduce myself|i am mr|i am mrs|i am dr
+    |my name is mr|my name is mrs|upon your response|your assistance|your cooperation
+    |private email|for more details reply|charity work|charity foundation|for charity|donating
+    |powerball|lottery winner|grant sum|the amount of|compensation fund|inheritance fund
+    |bank of africa|burkina faso|benin republic|nigeria|cote d'ivoire|ghana|syria|soldier
+    |sergeant|peacekeeping|i am contacting you|i am writing to you|i got your|your contact
+    |came across your|business partnership|business relationship|business deal|a deal|lucrative
+    |profitable|confidential business|trustworthy|honest person|reliable person|can i trust
+    |trust you|overseas|investor who|my client|attorney|auditor|bank manager|dormant|abandoned
+    |plane crash|terminal|months to live|serious illness|kindly reply|please reply
+    |reply for more|reply me|mail me|more details|acknowledgment of|in good health|occupation
+    |phone number|whatsapp|passport|your share|payment file|overdue payment|contract payment
+    |delivery agent|keep this confidential|beneficiario|bénéficiaire|héritage|erbschaft
+    |spende von|herencia|herança|eredità""",
+    "stranger": """dear friend|dear beloved|dearest one|dear beneficiary|dear sir/ma
+    |dear sir or madam|hello dear|hello friend|my dear friend|attention beneficiary
+    |attention dear|attention my dear|dear email user|dear account holder|dear user|email owner
+    |dear winner|lucky winner|good day to you|greetings to you|compliment of the
+    |calvary greetings|dear sir,|hi dear|my dear,|dear one|sir/madam|sir/ma'am|sir/mam
+    |compliments of the|attn:|attention:|dear valued""",
+    "prize": """you have won|you've won|you won|you have been selected|you've been selected
+    |you have been chosen|you've been chosen|you are selected|you were selected|claim your
+    |claim now|claim it|claim reward|your reward|your prize|free gift|mystery box|giveaway
+    |congratulations|congratulation|short survey|quick survey|complete the survey
+    |take the survey|start survey|exclusive reward|gift card|lottery|jackpot|free spins|casino
+    |welcome bonus|airdrop|connect your wallet|pay shipping|cover shipping|loyalty program
+    |a chance to receive|sie haben gewonnen|vous avez gagné|has ganado|você ganhou|hai vinto
+    |当選|中奖""",
+    "threat": """will be suspended|has been suspended|temporarily suspended|account suspended
+    |access suspended|will be deleted|permanently deleted|will be removed|will be closed
+    |will be terminated|will be disabled|will be deactivated|has been locked|been blocked
+    |we've blocked|been limited|been restricted|on hold|verify your account|verify your identity
+    |confirm your identity|confirm your account|validate your|update your payment
+    |update your billing|update payment|payment method has expired|payment declined
+    |payment failed|was declined|final notice|final warning|last warning|last reminder
+    |immediate action|action required|avoid suspension|avoid interruption|failure to
+    |unusual activity|storage is full|storage full|storage limit|mailbox is full|mailbox quota
+    |pending messages|incoming messages|password expires|password will expire|keep same password
+    |keep current password|subscription has expired|subscription expired|renew now
+    |unable to deliver|could not be delivered|redelivery|customs fee|import duties|delivery fee
+    |shipping fee|seed phrase|recovery phrase|new delivery|incomplete address|unpaid toll
+    |about to expire|billing information|payment details|secure message|konto wurde|gesperrt
+    |compte a été|suspendu|cuenta ha sido|suspendida|bloqueada|sospeso|geblokkeerd|заблокирован
+    |本人確認|利用制限|利用を制限|利用停止|未納|異常|账户异常|停用""",
+    "cure": """weight loss|lose weight|belly fat|melts fat|melt fat|burn fat|fat burning
+    |stubborn fat|pounds of fat|blood sugar|type 0 diabetes|reverse diabetes|neuropathy
+    |nerve pain|joint pain|tinnitus|prostate|toenail fungus|memory loss|brain fog|erection
+    |erections|erectile|viagra|cialis|libido|stamina|manhood|penis|big pharma|doctors are
+    |your doctor|natural remedy|home remedy|simple trick|weird trick|this trick|odd trick
+    |second trick|this simple|morning ritual|second ritual|root cause|real cause|breakthrough
+    |miracle|shocking|harvard|researchers have|scientists have|watch this|watch the video
+    |watch now|short video|taken down|without surgery|without pills|no prescription|keto|cbd
+    |gummies|supplement|flushes|ancient""",
+    "adult": """hot singles|local singles|sexy|horny|hookup|hook up|nudes|naked|milf|my photos
+    |my profile|ukrainian women|ukrainian girls|russian women|russian girls|asian women|lonely
+    |dating site|porn|xxx|in bed|sex tonight|meet women|single women""",
+    "blackmail": """your webcam|your camera|recorded you|video of you|masturbating|adult sites
+    |adult websites|porn site|your contacts|bitcoin address|bitcoin wallet|btc wallet
+    |btc address|in bitcoin|i am a hacker|hacked your|access to your device
+    |access to your devices|trojan|spyware|pegasus|my malware""",
+    "finance": """need a loan|loan offer|we offer loans|urgent loan|project funding
+    |project financing|bad credit|debt relief|debt consolidation|pre-approved|no collateral
+    |interest rate of|auto warranty|auto protection|life insurance|free quote|lower your
+    |refinance|passive income|guaranteed profit|guaranteed returns|financial freedom
+    |work from home|part time job|part-time job|per day|trading bot|loan amount|apply for a loan
+    |secret shopper|mystery shopper|investment opportunity|business opportunity""",
+    "pitch": """your website|first page of google|seo services|seo audit|rank higher|web design
+    |website design|app development|guest post|backlinks|lead generation|email list
+    |attendee list|attendees list|contact list|price list|send you a quote|send you a proposal
+    |send you the|if you are interested|if interested|are you interested|we are a leading
+    |manufacturer|web development|digital marketing|our portfolio|our team of|finds you well
+    |our factory|our services|bulk email|发票|代开|贵公司|优惠""",
+    "bill": """has been charged|will be charged|been debited|will be debited|will be deducted
+    |auto-renewed|auto renewed|auto renewal|auto-renewal|auto-debit|been renewed|set to renew
+    |your order|order id|order number|your purchase|transaction id|transaction|invoice|receipt
+    |billing statement|your payment|subscription""",
+    "renewal brand": """norton|lifelock|life-lock|mcafee|geek squad|geeksquad|pay pal|webroot
+    |windows defender|bitcoin purchase|btc""",
+    "hotline": """help desk|helpdesk|help line|helpline|hotline|toll free|toll-free|call us
+    |contact us at|reach us at|support team at|customer support|customer care|customer service
+    |support number|phone number|billing department|to cancel|not authorize|not authorise
+    |did not make|didn't make|unauthorized|refund""",
+    "disclaimer": """this is an advertisement|this advertisement|this is not spam|to be removed
+    |if you wish to unsubscribe|wish to no longer|no longer wish to receive
+    |prefer not to receive|future mailings|opt out|opt-out|or write to|advertiser|trusted sender
+    |verified sender""",
+}

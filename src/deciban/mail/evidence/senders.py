@@ -1,0 +1,105 @@
+"""Named tests on who a message says it is from, and where replies and bounces would go.
+
+Each looks at the worst of these addresses, so writing a famous one in From switches none off.
+"""
+
+import re
+from collections.abc import Iterator
+
+from . import brands
+from .facts import Facts
+from .named import Test
+from .spelling import looks_random
+
+TESTS = {
+    "SENDER_UNKNOWN": Test(0.6, "Sent from a domain that is not well known"),
+    "SENDER_CHEAP_DOMAIN": Test(2.0, "Sent from an unknown domain with a throwaway ending"),
+    "SENDER_LOW_COST_DOMAIN": Test(0.5, "Sent from an unknown domain with a low-cost ending"),
+    "SENDER_RANDOM_DOMAIN": Test(2.0, "Sent from a domain whose name looks made up at random"),
+    "SENDER_RENTED_DOMAIN": Test(2.2, "Sent from a name that a hosting firm hands out"),
+    "SENDER_RANDOM_MAILBOX": Test(1.0, "The sender's mailbox name looks made up at random"),
+    "SENDER_HEADER_MALFORMED": Test(1.5, "The Sender header holds random letters, not an address"),
+    "REPLY_TO_FREE_MAIL": Test(2.0, "Replies go to a free mailbox that is not the sender's"),
+    "REPLY_TO_STRANGER": Test(0.6, "Replies go to an unknown domain that is not the sender's"),
+    "BRAND_IN_NAME": Test(2.0, "The sender's name claims a brand that its domain does not own"),
+    "BRAND_IN_DOMAIN": Test(1.5, "An unknown sender or link domain borrows a brand's name"),
+    "BRAND_FROM_ELSEWHERE": Test(1.5, "From a famous domain, but bounces go to a stranger"),
+    "FREE_MAIL_AS_OFFICE": Test(1.2, "A free mailbox poses as a department or an official"),
+    "NAME_DECORATED": Test(2.0, "The sender's name is dressed up with symbols or underscores"),
+    "NAME_IS_BAIT": Test(1.5, "The sender's name is a warning or an offer, not a name"),
+}
+
+_WORD = re.compile("[a-z]+")
+_OFFICE_WORDS = frozenset(
+    """support service services billing bank department dept helpdesk security payment payments
+    invoice order orders admin administrator federal fbi imf barrister ministry foundation fund
+    funds loan loans finance lottery mr mrs""".split()
+)
+_BAIT_WORDS = frozenset(
+    """congratulations congrats winner giveaway gift reward claim claims free offer urgent warning
+    notice final declined expired trick hack secret relief affiliate partner partners quotes
+    rates savings survey miracle breakthrough""".split()
+)
+_DECORATED = re.compile(
+    r"^\W{2}|[^\W_]_[^\W_]+_|[A-Za-z]_[A-Z]|#\w{4}|[\u2190-\u23ff\u2794-\u2bff]"
+)
+
+
+def run(facts: Facts) -> Iterator[str]:
+    yield from _domains(facts)
+    yield from _replies(facts)
+    yield from _name(facts)
+    mailbox = facts.sender.email.partition("@")[0]
+    if mailbox.isalnum() and looks_random(mailbox):
+        yield "SENDER_RANDOM_MAILBOX"
+    agent = facts.message.header("sender")[:100]
+    if "@" not in agent and looks_random(agent.lower()):
+        yield "SENDER_HEADER_MALFORMED"
+
+
+def _domains(facts: Facts) -> Iterator[str]:
+    if strangers := [origin for origin in facts.origins if not origin.known]:
+        # Mailing services take bounces at domains that nobody browses to.
+        if not facts.author.known:
+            yield "SENDER_UNKNOWN"
+        if any(origin.rented for origin in strangers):
+            yield "SENDER_RENTED_DOMAIN"
+        if any(origin.cheap for origin in strangers):
+            yield "SENDER_CHEAP_DOMAIN"
+        elif any(origin.low_cost for origin in strangers):
+            yield "SENDER_LOW_COST_DOMAIN"
+        if any(origin.random for origin in strangers):
+            yield "SENDER_RANDOM_DOMAIN"
+    if any(site.borrows_brand for site in strangers + facts.main_sites):
+        yield "BRAND_IN_DOMAIN"
+    if facts.author.famous and (facts.bounce_site.free_mail or not facts.bounce_site.known):
+        yield "BRAND_FROM_ELSEWHERE"
+
+
+def _replies(facts: Facts) -> Iterator[str]:
+    reply, site = facts.reply_to.email, facts.reply_site
+    if not reply or reply == facts.sender.email or reply in facts.message.header("to").lower():
+        return
+    # A list that rewrites the sender to "Ann via Potters" sends replies to Ann.
+    if site.free_mail and " via " not in facts.sender.name:
+        yield "REPLY_TO_FREE_MAIL"
+    elif not site.known and site.domain != facts.author.domain:
+        yield "REPLY_TO_STRANGER"
+
+
+def _name(facts: Facts) -> Iterator[str]:
+    name, author = facts.sender_name, facts.author
+    if not name:
+        return
+    # Well-known firms do name each other: a bank's card, a shop's courier.
+    if facts.author_is_anyone or author.famous:
+        claimed = brands.brands_named(name)
+        if claimed and not any(brands.owns(author.label, b) and author.known for b in claimed):
+            yield "BRAND_IN_NAME"
+    words = _WORD.findall(name)
+    if author.free_mail and not _OFFICE_WORDS.isdisjoint(words):
+        yield "FREE_MAIL_AS_OFFICE"
+    if any(word not in author.label for word in _BAIT_WORDS.intersection(words)):
+        yield "NAME_IS_BAIT"
+    if _DECORATED.search(facts.sender.name, 0, 100):
+        yield "NAME_DECORATED"

@@ -1,0 +1,51 @@
+"""What a host name alone says about whoever uses it."""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+from . import brands, providers
+from .domains import is_public, is_rented, registered_domain
+from .spelling import looks_random
+
+_INSTITUTION = re.compile(r"\.(?:gov|edu|mil|int|(?:gov|gob|gouv|go|edu|ac|sch|nhs)\.\w\w)$")
+
+
+class Standing(NamedTuple):
+    domain: str
+    label: str  # the domain without its ending
+    known: bool = True
+    free_mail: bool = False
+    famous: bool = False  # a brand that is often forged
+    rented: bool = False
+    # These are only ever said of a domain that is not known.
+    cheap: bool = False
+    low_cost: bool = False
+    random: bool = False
+    borrows_brand: bool = False
+
+
+def standing_of(host: str, known_domains: Container[str]) -> Standing:
+    domain = registered_domain(host)
+    label, _, ending = domain.partition(".")
+    if not ending or not is_public(domain) or host.endswith(providers.BLOG_HOSTS):
+        return Standing(domain, label, rented=host.endswith(providers.FILE_HOSTS))
+    if providers.is_free_mail(domain) and (
+        domain in providers.FREE_MAIL or domain in known_domains
+    ):
+        return Standing(domain, label, free_mail=True)
+    if domain in providers.MAILING_SERVICES:
+        return Standing(domain, label)
+    rented = domain in providers.RENTED or is_rented(host) or host.endswith(providers.FILE_HOSTS)
+    if not rented and (domain in known_domains or _INSTITUTION.search(host)):
+        return Standing(domain, label, famous=label in brands.OWNER_LABELS)
+    return Standing(
+        domain,
+        label,
+        known=False,
+        rented=rented,
+        cheap=ending in providers.CHEAP_ENDINGS,
+        low_cost=ending in providers.LOW_COST_ENDINGS,
+        random=any(map(looks_random, host.split(".")[-5:-1])),
+        borrows_brand=brands.borrows_brand(host),
+    )
