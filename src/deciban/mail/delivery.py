@@ -12,9 +12,10 @@ class Authentication:
     dkim_passed: tuple[str, ...] = ()  # the domains whose signatures verified
     dkim_failed: tuple[str, ...] = ()
     dmarc: str = ""  # "pass", "fail" or "none"; "" if unknown
-    dmarc_policy: str = ""  # "none", "quarantine" or "reject"
+    dmarc_policy: str = ""  # "none", "quarantine" or "reject"; "" if unknown
     aligned: bool = False  # SPF or DKIM vouches for the domain in From
-    forged: bool = False  # the domain in From disowns the message; never set by a DNS failure
+    # DMARC fails, or the From domain's SPF does and nothing vouches. Never set by a DNS failure.
+    forged: bool = False
 
 
 @dataclass(slots=True)
@@ -30,3 +31,4 @@ class Delivery:
     # Block lists that the site chose and that name the client's address, or a link's domain.
     address_listed_by: tuple[str, ...] = ()
     link_listed_by: tuple[str, ...] = ()
+    is_submission: bool = False  # the client logged in, so it is one of the site's own users

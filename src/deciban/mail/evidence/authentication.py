@@ -1,23 +1,66 @@
-"""Named tests on SPF, DKIM, DMARC and block lists."""
+"""Named tests on SPF, DKIM, DMARC and block lists. See docs/mail/senders.md."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from deciban.mail.delivery import Delivery
+from deciban.mail.delivery import Authentication, Delivery
 from deciban.mail.message import Message
 
 from .facts import Facts
 from .named import Test
 
 TESTS = {
-    "SENDER_FORGED": Test(3.0, "The domain in From disowns the message"),
+    "SENDER_FORGED": Test(3.0, "The domain in From disowns the message", spread=1.0),
+    "SENDER_DMARC_FAIL": Test(0.8, "DMARC fails, and the domain asks for no action", spread=1.0),
+    "SENDER_SPF_FAIL": Test(1.0, "The envelope's domain forbids this client to send", spread=1.0),
+    "SENDER_SPF_SOFTFAIL": Test(0.4, "The envelope's domain does not expect this client"),
+    "SENDER_DKIM_FAIL": Test(0.2, "The message is signed, but no signature holds"),
+    # Anyone can buy a domain and sign for it, so this alone is worth next to nothing.
+    "SENDER_VERIFIED": Test(-0.1, "SPF or DKIM vouches for the domain in From", spread=0.2),
+    "SENDER_VERIFIED_KNOWN": Test(-1.5, "SPF or DKIM vouches for a well-known domain in From"),
+    "CLIENT_LISTED": Test(3.0, "A block list names the client's address", spread=1.0),
+    "LINK_LISTED": Test(3.0, "A block list names the domain of a link", spread=1.0),
 }
 
 
 def with_trusted_results(delivery: Delivery, message: Message, servers: frozenset[str]) -> Delivery:
-    return delivery
+    """Where nothing was checked here, believe the `Authentication-Results` of `servers`."""
+    if not servers or delivery.authentication or "authentication-results" not in message.headers:
+        return delivery
+    from deciban.mail.senders.results import trusted_results
+
+    return replace(delivery, authentication=trusted_results(message, servers))
 
 
 def run(facts: Facts) -> Iterator[str]:
-    authentication = facts.delivery.authentication
-    if authentication and authentication.forged:
+    delivery = facts.delivery
+    if delivery.address_listed_by:
+        yield "CLIENT_LISTED"
+    if delivery.link_listed_by:
+        yield "LINK_LISTED"
+    if found := delivery.authentication:
+        if not found.aligned:
+            yield from _failures(found)
+        elif _is_well_known(facts):
+            yield "SENDER_VERIFIED_KNOWN"
+        else:
+            yield "SENDER_VERIFIED"
+
+
+def _failures(found: Authentication) -> Iterator[str]:
+    if found.forged and found.dmarc_policy in ("quarantine", "reject"):
         yield "SENDER_FORGED"
+    elif found.dmarc == "fail":
+        yield "SENDER_DMARC_FAIL"
+    if found.spf == "fail":
+        yield "SENDER_SPF_FAIL"
+    elif found.spf == "softfail":
+        yield "SENDER_SPF_SOFTFAIL"
+    if found.dkim_failed and not found.dkim_passed:
+        yield "SENDER_DKIM_FAIL"
+
+
+def _is_well_known(facts: Facts) -> bool:
+    """A free mailbox or a rented name is verified for whoever asks for one."""
+    author = facts.author
+    return author.domain in facts.known and not (author.free_mail or author.rented)

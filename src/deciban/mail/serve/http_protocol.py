@@ -1,0 +1,144 @@
+"""HTTP/1.1 as bytes in and bytes out, on llhttp, with limits."""
+
+import json
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import NamedTuple
+
+import httptools
+
+from .compression import inflate
+from .refusal import Reason, Refusal, too_large
+
+GO_ON = b"HTTP/1.1 100 Continue\r\n\r\n"
+MAX_HEAD_BYTES = 64 << 10
+
+_STATUSES = {
+    Reason.MALFORMED: 400,
+    Reason.FORBIDDEN: 403,
+    Reason.TIMEOUT: 408,
+    Reason.TOO_LARGE: 413,
+    Reason.FAILED: 500,
+    Reason.BUSY: 503,
+}
+
+
+@dataclass(slots=True)
+class Request:
+    method: str = ""
+    target: bytes = b""
+    headers: dict[bytes, bytes] = field(default_factory=dict)  # by lower-case name
+    body: bytearray = field(default_factory=bytearray)
+    keeps_alive: bool = False
+    is_whole: bool = False
+
+    def message(self, limit: int) -> bytes:
+        raw, coding = bytes(self.body), self.headers.get(b"content-encoding", b"identity").lower()
+        self.body.clear()
+        if self.headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
+            raise Refusal(Reason.MALFORMED, "send the message itself as the body, not a form")
+        if coding not in (b"identity", b"gzip", b"deflate"):
+            raise Refusal(Reason.MALFORMED, "Content-Encoding must be gzip or deflate")
+        if not (raw := raw if coding == b"identity" else inflate(raw, limit)):
+            raise Refusal(Reason.MALFORMED, "send the message as the body of the request")
+        return raw
+
+
+class Response(NamedTuple):
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+    headers: Iterable[str] = ()
+
+    def to_bytes(self, *, keeps_alive: bool = False, has_body: bool = True) -> bytes:
+        lines = (
+            f"HTTP/1.1 {self.status} {HTTPStatus(self.status).phrase}",
+            f"Content-Type: {self.content_type}",
+            f"Content-Length: {len(self.body)}",
+            f"Connection: {'keep-alive' if keeps_alive else 'close'}",
+            "X-Content-Type-Options: nosniff",
+            *self.headers,
+            "\r\n",
+        )
+        return "\r\n".join(lines).encode() + (self.body if has_body else b"")
+
+
+def as_json(value: object, status: int = 200, *headers: str) -> Response:
+    return Response(status, json.dumps(value).encode() + b"\n", headers=headers)
+
+
+def refusal_response(refusal: Refusal) -> Response:
+    retry = ["Retry-After: 5"] if refusal.reason == Reason.BUSY else []
+    return as_json({"error": str(refusal)}, _STATUSES[refusal.reason], *retry)
+
+
+class RequestReader:
+    """`requests` gains each request once its head is whole; its body then grows in place.
+
+    Bad input sets `refusal` and ends the reading. The whole requests before it still stand.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.requests: deque[Request] = deque()
+        self.refusal: Refusal | None = None
+        self.is_idle = True
+        self._limit = limit
+        self._parser = httptools.HttpRequestParser(self)
+        self._current = Request()
+        self._head_bytes = self._unexplained_bytes = 0
+
+    def feed(self, data: bytes) -> None:
+        if self.refusal:
+            return
+        # The parser gathers an unfinished header without telling us.
+        self._unexplained_bytes += len(data)
+        try:
+            self._parser.feed_data(data)
+            if self._unexplained_bytes > MAX_HEAD_BYTES:
+                self.refusal = _long_head()
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            ours = error.__context__ if isinstance(error.__context__, Refusal) else None
+            self.refusal = ours or Refusal(Reason.MALFORMED, "this is not HTTP/1.1")
+
+    def on_message_begin(self) -> None:
+        self._current, self._head_bytes, self.is_idle = Request(), 0, False
+
+    def on_url(self, part: bytes) -> None:
+        self._count_head(len(part))
+        self._current.target += part
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._count_head(len(name) + len(value) + 4)
+        if not self._current.method:  # otherwise it is a trailer
+            self._current.headers[name.lower()] = value.strip()
+
+    def on_headers_complete(self) -> None:
+        request = self._current
+        if int(request.headers.get(b"content-length", 0)) > self._limit:
+            raise too_large(self._limit)
+        if self._parser.should_upgrade():  # the parser would skip the body
+            raise Refusal(Reason.MALFORMED, "only HTTP/1.1 is spoken: send no Upgrade header")
+        request.method = self._parser.get_method().decode()
+        request.keeps_alive = self._parser.should_keep_alive()
+        self.requests.append(request)
+
+    def on_body(self, part: bytes) -> None:
+        self._unexplained_bytes = 0
+        self._current.body += part
+        if len(self._current.body) > self._limit:
+            raise too_large(self._limit)
+
+    def on_message_complete(self) -> None:
+        self._current.is_whole = self.is_idle = True
+        self._unexplained_bytes = 0
+
+    def _count_head(self, size: int) -> None:
+        self._head_bytes += size
+        if self._head_bytes > MAX_HEAD_BYTES:
+            raise _long_head()
+
+
+def _long_head() -> Refusal:
+    return Refusal(Reason.MALFORMED, f"the request's header is over {MAX_HEAD_BYTES} bytes")

@@ -1,0 +1,52 @@
+"""The log: one line an event, on standard error."""
+
+import json
+import os
+import re
+import select
+import time
+import traceback
+from collections import deque
+from contextlib import suppress
+
+from deciban.errors import DecibanError
+
+_STDERR = 2
+_PLAIN = re.compile(r"[\w.,:/@<>+-]+", re.ASCII)
+_VALUE_CHARACTERS = 1000
+_LINE_BYTES = 4000  # up to 4,096, lines from several processes do not mix in a pipe
+# Mail does not wait for a stalled log reader. Past this many lines, the oldest are dropped.
+_unwritten: deque[bytes] = deque(maxlen=10_000)
+
+
+def log(event: str, **fields: object) -> None:
+    """Write `time event name=value ...`. Odd values become JSON strings, in ASCII."""
+    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {event}"
+    for name, value in fields.items():
+        if value is not None:
+            text = str(value)[:_VALUE_CHARACTERS]
+            field = f" {name}={text if _PLAIN.fullmatch(text) else json.dumps(text)}"
+            if len(line) + len(field) < _LINE_BYTES:
+                line += field
+    _unwritten.append(f"{line}\n".encode())
+    flush()
+
+
+def flush() -> None:
+    with suppress(OSError, IndexError):
+        while _unwritten and select.select((), (_STDERR,), (), 0)[1]:
+            os.write(_STDERR, _unwritten.popleft())
+
+
+def forget_unwritten() -> None:
+    """After a fork, they are the parent's to write."""
+    _unwritten.clear()
+
+
+def cause(error: BaseException) -> str:
+    """An error in words. The text of an unexpected one may quote mail, so it gets its place."""
+    if isinstance(error, DecibanError | OSError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = " > ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {places}"

@@ -1,0 +1,63 @@
+"""The milter door."""
+
+from deciban.mail.tagging import tag
+
+from .connection import Connection, Door
+from .milter_protocol import REJECT, TRY_LATER, Session, Transaction, split_fields
+from .refusal import Reason, Refusal
+from .service import Scan, header_end
+
+# A mail server says nothing while its own client is slow. This is libmilter's limit too.
+IDLE_SECONDS = 7210.0
+
+
+async def converse(connection: Connection) -> None:
+    limits = connection.settings.limits
+    session, seconds = Session(limits.message_bytes), limits.silence_seconds
+    while not session.has_quit:
+        connection.is_idle = session.is_idle
+        if not (data := await connection.read(seconds)):
+            return
+        connection.is_idle = False
+        connection.hold(len(session) + len(data))
+        for outcome in session.feed(data):
+            if isinstance(outcome, Transaction):
+                outcome = await _answer(connection, session, outcome)
+            await connection.send(outcome)
+        connection.hold(len(session))
+        seconds = IDLE_SECONDS if session.has_begun else limits.silence_seconds
+
+
+async def _answer(connection: Connection, session: Session, message: Transaction) -> bytes:
+    raw, reject_score = bytes(message.raw), connection.settings.reject_score
+    message.raw.clear()
+    try:
+        scan = await connection.service.check(
+            "milter", raw, message.delivery, is_whole=message.is_whole, queue_id=message.queue_id
+        )
+        if reject_score is not None and scan.verdict.score > reject_score:
+            return REJECT
+        added = split_fields(tag(b"", scan.filter.headers(scan.verdict)))
+        subject = _new_subject(scan, message.subject) if scan.verdict.spam else None
+        if subject is not None and message.subject is not None:
+            added.append((b"X-Spam-Prev-Subject", message.subject.replace(b"\r\n", b"\n")))
+        return session.accept(message, added, subject)
+    except Exception as error:
+        # The same message would fail again, so deferring it would end in a bounce.
+        connection.note(error)
+        return session.accept(message)
+
+
+def _new_subject(scan: Scan, old: bytes | None) -> bytes | None:
+    marked = scan.marked()
+    fields = split_fields(marked[: header_end(marked)])
+    new = next((value for name, value in fields if name.lower() == b"subject"), None)
+    return None if new is None or (old is not None and new.split() == old.split()) else new
+
+
+def _refusal(refusal: Refusal) -> bytes:
+    """Where no reply fits, closing makes the mail server take its own default action."""
+    return TRY_LATER if refusal.reason in (Reason.BUSY, Reason.TOO_LARGE) else b""
+
+
+DOOR = Door(converse, _refusal)

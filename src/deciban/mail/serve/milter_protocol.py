@@ -1,0 +1,240 @@
+"""Sendmail's milter protocol, versions 2 to 6, as bytes in and bytes out.
+
+A packet is a 32-bit length, a command letter and data. The letters and flags are those of
+libmilter's mfdef.h.
+"""
+
+import re
+import struct
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from deciban.mail.delivery import Delivery
+from deciban.mail.tagging import strip_verdicts
+
+from .refusal import Reason, Refusal
+
+Field = tuple[bytes, bytes]  # a header's name, and everything after its colon
+
+MAX_PACKET_BYTES = 4 << 20
+MAX_RECIPIENTS = 1000  # more are delivered to, but not shown to the rules
+MAX_FORGED_NAMES = 10_000
+
+_LENGTH = struct.Struct("!I")
+_OPTIONS = struct.Struct("!III")
+_ADD_AND_CHANGE_HEADERS = 0x01 | 0x10
+_KEEP_LEADING_SPACE = 0x100000
+_SKIP_END_OF_HEADER_AND_UNKNOWN = 0x40 | 0x100
+# Command -> the flag which agrees that it gets no reply.
+_NO_REPLY = {
+    b"C": 0x1000,
+    b"H": 0x2000,
+    b"M": 0x4000,
+    b"R": 0x8000,
+    b"T": 0x10000,
+    b"U": 0x20000,
+    b"L": 0x80,
+    b"N": 0x40000,
+    b"B": 0x80000,
+}
+# DATA keeps its reply, which carries a TCP acknowledgement that would otherwise come 40 ms late.
+_WANTED = (
+    _KEEP_LEADING_SPACE
+    | _SKIP_END_OF_HEADER_AND_UNKNOWN
+    | sum(flag for command, flag in _NO_REPLY.items() if command != b"T")
+)
+_FIELD = re.compile(rb"^([!-9;-~]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
+
+
+def packet(command: bytes, data: bytes = b"") -> bytes:
+    return _LENGTH.pack(len(data) + 1) + command + data
+
+
+CONTINUE = packet(b"c")
+TRY_LATER = packet(b"t")
+REJECT = packet(b"y", b"550 5.7.1 The message was refused as spam\0")
+
+
+@dataclass(slots=True)
+class Transaction:
+    """One message. Past the limit on size, only what is needed to answer is kept."""
+
+    delivery: Delivery = field(default_factory=Delivery)
+    queue_id: str | None = None
+    raw: bytearray = field(default_factory=bytearray)
+    is_whole: bool = True
+    is_in_body: bool = False
+    subject: bytes | None = None
+    forged: Counter[bytes] = field(default_factory=Counter)  # verdict fields, by lower-case name
+
+
+class Session:
+    """One connection from a mail server."""
+
+    def __init__(self, limit: int) -> None:
+        self.has_quit = False
+        self.is_idle = True  # between messages
+        self._limit = limit
+        self._buffer = b""
+        self._version: int | None = None
+        self._flags = 0
+        self._client_address = self._helo = ""
+        self._current = Transaction()
+
+    def __len__(self) -> int:
+        return len(self._buffer) + len(self._current.raw)
+
+    @property
+    def has_begun(self) -> bool:
+        return self._version is not None
+
+    def feed(self, data: bytes) -> Iterator[bytes | Transaction]:
+        """Yields replies to send, and whole messages, which `accept` or a constant answers."""
+        buffer, position = self._buffer + data, 0
+        while len(buffer) - position >= _LENGTH.size and not self.has_quit:
+            (length,) = _LENGTH.unpack_from(buffer, position)
+            if not 0 < length <= MAX_PACKET_BYTES:
+                raise Refusal(Reason.MALFORMED, "this is not the milter protocol")
+            start = position + _LENGTH.size
+            if start + length > len(buffer):
+                break
+            position = start + length
+            if outcome := self._obey(buffer[start : start + 1], buffer[start + 1 : position]):
+                yield outcome
+        self._buffer = buffer[position:]
+
+    def accept(
+        self, message: Transaction, added: Iterable[Field] = (), subject: bytes | None = None
+    ) -> bytes:
+        """Remove forged verdicts, put `added` at the top, and let the message go on."""
+        packets = [
+            # From the last, as servers differ on whether a removed field still counts.
+            self._edit(b"m", index, (name, b""))
+            for name, count in message.forged.items()
+            for index in range(count, 0, -1)
+        ]
+        fields = list(added)
+        if subject is not None and message.subject is None:
+            fields.append((b"Subject", subject))
+        elif subject is not None:
+            packets.append(self._edit(b"m", 1, self._written((b"Subject", subject))))
+        if self._version == 2:  # it cannot insert
+            packets += [packet(b"h", b"%b\0%b\0" % self._written(each)) for each in fields]
+        else:
+            packets += [self._edit(b"i", 0, self._written(each)) for each in reversed(fields)]
+        return b"".join(packets) + CONTINUE
+
+    def _obey(self, command: bytes, data: bytes) -> bytes | Transaction | None:
+        if self._version is None or command == b"O":
+            return self._negotiate(command, data)
+        if command == b"L":
+            self._add_field(data)
+        elif command == b"B":
+            self._add_body(data)
+        elif command == b"E":
+            self._add_body(data)
+            return self._finish()
+        elif command == b"D":
+            self._read_macros(data)
+        elif command == b"M":
+            self._current.delivery.mail_from = _address(data)
+            self.is_idle = False
+        elif command == b"R":
+            delivery = self._current.delivery
+            if len(delivery.recipients) < MAX_RECIPIENTS:
+                delivery.recipients += (_address(data),)
+        elif command == b"H":
+            self._helo = _text(data)
+        elif command == b"C":
+            place = data.partition(b"\0")[2]  # after the name: a family, a port and an address
+            is_ip = place[:1] in (b"4", b"6")
+            self._client_address = _text(place[3:]).lower().removeprefix("ipv6:") if is_ip else ""
+            self._helo = ""
+        elif command in b"AKQ":
+            self._finish()
+            self.has_quit = command == b"Q"
+            if command == b"K":  # the next client follows on this connection
+                self._client_address = self._helo = ""
+        elif command not in _NO_REPLY:
+            raise Refusal(Reason.MALFORMED, "an unknown milter command came")
+        flag = _NO_REPLY.get(command)
+        return CONTINUE if flag and not self._flags & flag else None
+
+    def _negotiate(self, command: bytes, data: bytes) -> bytes:
+        if command != b"O" or len(data) < _OPTIONS.size:
+            raise Refusal(Reason.MALFORMED, "the milter options must come first")
+        version, actions, offered = _OPTIONS.unpack_from(data)
+        if version < 2 or ~actions & _ADD_AND_CHANGE_HEADERS:
+            raise Refusal(Reason.MALFORMED, "the mail server does not let milters change headers")
+        self._version, self._flags = min(version, 6), offered & _WANTED
+        return packet(b"O", _OPTIONS.pack(self._version, _ADD_AND_CHANGE_HEADERS, self._flags))
+
+    def _read_macros(self, data: bytes) -> None:
+        stage, words = data[:1], data[1:].split(b"\0")
+        if stage == b"M":  # these come just before their command, and so begin a message
+            self._finish()
+        for name, value in zip(words[::2], words[1::2], strict=False):
+            if name in (b"i", b"{i}"):
+                self._current.queue_id = _text(value)
+            elif name == b"{auth_authen}" and value:
+                self._current.delivery.is_submission = True
+
+    def _add_field(self, data: bytes) -> None:
+        message, self.is_idle = self._current, False
+        name, _, value = data.removesuffix(b"\0").partition(b"\0")
+        if not self._flags & _KEEP_LEADING_SPACE:
+            value = b" " + value
+        key = name.rstrip().lower()
+        if key == b"subject" and message.subject is None:
+            message.subject = value
+        elif key.startswith(b"x-spam-") and not strip_verdicts(key + b":\n"):
+            message.forged[key] += 1
+            if len(message.forged) > MAX_FORGED_NAMES or len(key) > 1000:
+                raise Refusal(Reason.TOO_LARGE, "the message has too many X-Spam fields")
+        if b"\n" in value:
+            value = value.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+        self._keep(b"%b:%b\r\n" % (name, value))
+
+    def _add_body(self, data: bytes) -> None:
+        if not self._current.is_in_body:
+            self._current.is_in_body, self.is_idle = True, False
+            self._keep(b"\r\n")
+        self._keep(data)
+
+    def _keep(self, data: bytes) -> None:
+        message = self._current
+        message.raw += data
+        if len(message.raw) > self._limit:
+            del message.raw[self._limit :]
+            message.is_whole = False
+
+    def _finish(self) -> Transaction:
+        message, self._current, self.is_idle = self._current, Transaction(), True
+        delivery = message.delivery
+        delivery.client_address, delivery.helo = self._client_address, self._helo
+        if len(delivery.recipients) == 1:
+            delivery.user = delivery.recipients[0].lower()
+        return message
+
+    def _written(self, header: Field) -> Field:
+        name, value = header
+        if not self._flags & _KEEP_LEADING_SPACE:
+            value = value.removeprefix(b" ")
+        return name, value.replace(b"\0", b"") or b" "  # an empty value would mean "remove"
+
+    def _edit(self, command: bytes, index: int, header: Field) -> bytes:
+        return packet(command, _LENGTH.pack(index) + b"%b\0%b\0" % header)
+
+
+def split_fields(header: bytes) -> list[Field]:
+    """The fields of a header block, folded with bare line feeds as the protocol wants."""
+    return _FIELD.findall(header.replace(b"\r\n", b"\n"))
+
+
+def _text(data: bytes) -> str:
+    return data[:1000].partition(b"\0")[0].decode(errors="replace")
+
+
+def _address(data: bytes) -> str:
+    return _text(data).strip().removeprefix("<").removesuffix(">")

@@ -1,0 +1,146 @@
+"""What every door asks for: check a message, or learn it."""
+
+import re
+from time import monotonic
+from typing import TYPE_CHECKING, NamedTuple
+
+from deciban.mail.delivery import Delivery
+from deciban.mail.filter import Filter
+from deciban.mail.senders.time_limit import within
+from deciban.mail.tagging import tag
+from deciban.mail.verdict import Verdict
+
+from .learner import Correction, Label, LearningQueue
+from .log import cause, log
+from .metrics import Metrics
+from .refusal import Reason, Refusal
+from .settings import Limits
+from .tokens import Tokens
+
+if TYPE_CHECKING:
+    from deciban.mail.senders.checks import SenderChecks
+
+_HEADER_END = re.compile(rb"\n\r?\n")
+_MESSAGE_ID = re.compile(rb"\n(?i:Message-ID):\s{0,20}(\S{1,200})")
+_SEARCHED_BYTES = 64 << 10
+
+
+class Scan(NamedTuple):
+    """A verdict, with the filter that gave it and knows how to word it."""
+
+    raw: bytes
+    verdict: Verdict
+    filter: Filter
+
+    def marked(self) -> bytes:
+        return self.filter.markup(self.raw, self.verdict)
+
+    def marked_header(self) -> bytes:
+        """The new header and its blank line, fit to stand above the original body."""
+        marked = self.marked()
+        end = header_end(marked)
+        if marked[end:] != self.raw[header_end(self.raw) :]:
+            marked = tag(self.raw, self.filter.headers(self.verdict))
+            end = header_end(marked)
+        return marked[:end]
+
+
+class Filters:
+    """Which filter serves whom. Each process has its own copy, made by forking."""
+
+    def __init__(self, site_filter: Filter) -> None:
+        self.site_filter = site_filter
+
+    def for_user(self, user: str | None) -> Filter:
+        return self.site_filter
+
+    def refresh(self) -> None:
+        """Take in new learning. Workers call this on a thread of its own."""
+        self.site_filter.refresh()
+
+    def correct(self, correction: Correction, wait_seconds: float) -> bool:
+        """Only the learner calls this. Returns whether anything changed."""
+        chosen = self.for_user(correction.user)
+        chosen.site.database.write_wait_seconds = wait_seconds
+        if correction.label == "forget":
+            return chosen.forget(correction.raw, settle=False).changed > 0
+        return chosen.learn(correction.raw, correction.label == "spam", settle=False).changed > 0
+
+    def settle(self) -> None:
+        """Only the learner calls this, when nobody is waiting for it."""
+        self.site_filter.site.settle_if_due()
+
+
+class Service(NamedTuple):
+    filters: Filters
+    senders: "SenderChecks | None"
+    learning: LearningQueue
+    tokens: Tokens
+    limits: Limits
+    metrics: Metrics
+
+    async def check(
+        self,
+        door: str,
+        raw: bytes,
+        delivery: Delivery,
+        *,
+        is_whole: bool = True,
+        queue_id: str | None = None,
+    ) -> Scan:
+        """Not `is_whole` means that `raw` is only the start of a larger message."""
+        started = monotonic()
+        chosen = self.filters.for_user(delivery.user)
+        if self.senders:
+            self.metrics.beat()
+            try:
+                await self.senders.complete(delivery, raw, chosen, is_whole=is_whole)
+            except Exception as error:  # the message still gets a verdict
+                log("sender-checks-failed", cause=cause(error))
+        self.metrics.beat()
+        try:
+            verdict = within(self.limits.scan_seconds, chosen.check, raw, delivery)
+        except TimeoutError as error:
+            raise Refusal(Reason.TIMEOUT, f"the scan was {error}") from None
+        seconds, label = monotonic() - started, "spam" if verdict.spam else "ham"
+        self.metrics.count("messages_total", door, label)
+        self.metrics.time_check(seconds)
+        log(
+            "check",
+            door=door,
+            verdict=label,
+            score=f"{verdict.score:.2f}",
+            bytes=len(raw),
+            ms=f"{1000 * seconds:.1f}",
+            client=delivery.client_address or None,
+            user=delivery.user,
+            queue=queue_id,
+            id=_message_id(raw),
+            tests=",".join([hit.name for hit in verdict.hits]),
+        )
+        return Scan(raw, verdict, chosen)
+
+    async def learn(self, door: str, raw: bytes, label: Label, user: str | None) -> bool:
+        """Returns, once it is on disk, whether anything changed."""
+        if not raw or raw.isspace():
+            raise Refusal(Reason.MALFORMED, "there is no message to learn")
+        changed = await self.learning.ask(Correction(raw, label, user), self.limits.silence_seconds)
+        if changed:
+            self.metrics.count("learned_total", label)
+        log("learn", door=door, label=label, changed=int(changed), user=user, id=_message_id(raw))
+        return changed
+
+
+def header_end(raw: bytes) -> int:
+    """Where the body starts."""
+    if raw.startswith((b"\n", b"\r\n")):
+        return raw.index(b"\n") + 1
+    blank = _HEADER_END.search(raw)
+    return blank.end() if blank else len(raw)
+
+
+def _message_id(raw: bytes) -> str | None:
+    start = b"\n" + raw[:_SEARCHED_BYTES]
+    blank = _HEADER_END.search(start)
+    found = _MESSAGE_ID.search(start, 0, blank.start() if blank else len(start))
+    return found[1].decode(errors="replace") if found else None

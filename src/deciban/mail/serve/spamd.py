@@ -1,0 +1,76 @@
+"""The spamd door."""
+
+from time import monotonic
+
+from deciban.mail.delivery import Delivery
+
+from .connection import Connection, Door
+from .learner import Label
+from .refusal import Reason, Refusal
+from .service import Scan
+from .spamd_protocol import PONG, Request, RequestReader, refusal_reply, tell_reply, verdict_reply
+
+_LABELS: dict[str, Label] = {"spam": "spam", "ham": "ham"}
+
+
+async def converse(connection: Connection) -> None:
+    request = await _read(connection)
+    if request is None or request.verb == "SKIP":
+        return
+    if request.verb == "PING":
+        reply = PONG
+    elif request.verb == "TELL":
+        reply = await _tell(connection, request)
+    else:
+        delivery = Delivery(user=request.headers.get("user") or None)
+        scan = await connection.service.check("spamd", request.message, delivery)
+        reply = verdict_reply(request, scan.verdict, _body(request.verb, scan))
+    await connection.send(reply)
+
+
+async def _read(connection: Connection) -> Request | None:
+    limits = connection.settings.limits
+    reader, until = RequestReader(limits.message_bytes), monotonic() + limits.request_seconds
+    connection.is_idle = True
+    data = await connection.read(limits.silence_seconds)
+    connection.is_idle = False
+    if not data:
+        if connection.has_timed_out:
+            raise Refusal(Reason.TIMEOUT, "no request came")
+        return None  # a probe of the port
+    while (request := reader.feed(data)) is None:
+        connection.hold(len(reader))
+        data = await connection.read(limits.silence_seconds, until=until)
+    connection.hold(len(request.message))
+    return request
+
+
+def _body(verb: str, scan: Scan) -> bytes:
+    if verb == "SYMBOLS":
+        return ",".join(sorted({hit.name for hit in scan.verdict.hits})).encode()
+    if verb == "REPORT" or (verb == "REPORT_IFSPAM" and scan.verdict.spam):
+        return scan.filter.report(scan.verdict).encode(errors="replace")
+    if verb == "PROCESS":
+        return scan.marked()
+    return scan.marked_header() if verb == "HEADERS" else b""
+
+
+async def _tell(connection: Connection, request: Request) -> bytes:
+    if not (connection.listener.is_unix or connection.settings.allow_tell):
+        raise Refusal(Reason.FORBIDDEN, "TELL over TCP needs --allow-tell")
+    headers = request.headers
+    # `remote` asks for a report to outside services, and none is ever made.
+    sets, removes = ("local" in headers.get(name, "").lower() for name in ("set", "remove"))
+    if sets and removes:
+        raise Refusal(Reason.MALFORMED, "TELL cannot both Set and Remove local")
+    if not (sets or removes):
+        return tell_reply(None)
+    label = _LABELS.get(headers.get("message-class", "").lower()) if sets else "forget"
+    if label is None:
+        raise Refusal(Reason.MALFORMED, "TELL needs a Message-class of spam or ham")
+    user = headers.get("user") or None
+    changed = await connection.service.learn("spamd", request.message, label, user)
+    return tell_reply(("DidSet" if sets else "DidRemove") if changed else None)
+
+
+DOOR = Door(converse, refusal_reply)

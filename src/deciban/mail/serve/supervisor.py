@@ -1,0 +1,277 @@
+"""The first process: it owns the sockets and the loaded filter, and forks everything else."""
+
+import gc
+import os
+import select
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from deciban import __version__
+from deciban.errors import DecibanError
+
+from . import system
+from .connection import REFUSALS_IN_HAND
+from .learner import LearningQueue, run_learner
+from .listeners import Listener, listen
+from .log import cause, flush, forget_unwritten, log
+from .metrics import ROWS, Metrics
+from .service import Filters, Service
+from .settings import Settings
+from .tokens import Tokens
+from .worker import STOP_SECONDS, run_worker
+
+if TYPE_CHECKING:
+    from deciban.mail.senders.checks import SenderChecks
+
+Role = Literal["worker", "learner", "trial"]
+
+_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD, signal.SIGUSR1)
+_TICK_SECONDS = 0.2
+_STUCK_SECONDS = 10.0  # beyond the limit on a scan, which cannot stop a library's own loops
+_LEARNER_STOP_SECONDS = 5.0
+_OTHER_FILES = REFUSALS_IN_HAND + 384  # look-ups, the state, the log
+# Scored once before forking, so that workers share whatever is loaded on first use.
+_WARM_UP = (
+    b"From: a@example.org\nDate: 1 Jan 2026 00:00 +0000\nSubject: =?utf-8?q?a?=\n"
+    b'Content-Type: text/html\n\n<a href="https://a.example.org/">a</a>\n'
+)
+
+
+@dataclass
+class _Child:
+    role: Role
+    row: int
+    metrics: Metrics
+    is_leaving: bool = False
+
+
+def serve(
+    settings: Settings, open_filters: Callable[[], Filters], senders: "SenderChecks | None"
+) -> None:
+    """Run until SIGTERM or SIGINT. On SIGHUP, `open_filters` is called again."""
+    tokens = Tokens(settings.token_file)
+    files = system.allow_open_files(settings.limits.connections + _OTHER_FILES)
+    connections = min(settings.limits.connections, max(files - _OTHER_FILES, files // 4))
+    settings = replace(settings, limits=replace(settings.limits, connections=connections))
+    with ExitStack() as cleanup:
+        listeners = []
+        for door, address in settings.addresses:
+            for listener in listen(door, address, settings, has_tokens=bool(tokens)):
+                cleanup.callback(listener.close)
+                listeners.append(listener)
+        if settings.pid_file:
+            Path(settings.pid_file).write_text(f"{os.getpid()}\n")
+            cleanup.callback(_remove, settings.pid_file)
+        system.drop_root(settings)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+        filters = _warmed(open_filters())
+        service = Service(filters, senders, LearningQueue(), tokens, settings.limits, Metrics())
+        _Supervisor(settings, listeners, service, open_filters).run()
+
+
+class _Supervisor:
+    def __init__(
+        self,
+        settings: Settings,
+        listeners: list[Listener],
+        service: Service,
+        open_filters: Callable[[], Filters],
+    ) -> None:
+        self._settings, self._listeners, self._service = settings, listeners, service
+        self._open_filters = open_filters
+        self._pid = os.getpid()
+        self._children: dict[int, _Child] = {}
+        self._wants_stop = self._wants_reload = False
+        self._next_start = 0.0
+        self._signalled, self._signaller = socket.socketpair()
+
+    def run(self) -> None:
+        self._signaller.setblocking(False)
+        signal.set_wakeup_fd(self._signaller.fileno(), warn_on_full_buffer=False)
+        for number in _SIGNALS:
+            signal.signal(number, self._on_signal)
+        self._start_workers()
+        for listener in self._listeners:
+            log("listening", door=listener.door, address=listener.address)
+        limit = self._settings.limits.connections
+        workers = self._settings.workers
+        log("ready", version=__version__, pid=self._pid, workers=workers, connections=limit)
+        system.tell_systemd("READY=1")
+        try:
+            while not self._wants_stop:
+                self._step()
+        finally:
+            self._stop()
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self._wants_reload |= number == signal.SIGHUP
+        self._wants_stop |= number in (signal.SIGTERM, signal.SIGINT)
+
+    def _step(self) -> None:
+        if self._wants_reload and not self._active("trial"):
+            # Loading may compile for a long time, or crash. A child does it first and leaves the
+            # compiled rules in their cache, while dead workers are still replaced.
+            self._wants_reload = False
+            self._fork("trial", self._try_loading)
+        if time.monotonic() >= self._next_start:
+            self._start_workers()
+        self._wait(may_learn=True)
+
+    def _wait(self, *, may_learn: bool) -> None:
+        learning, watched = self._service.learning, [self._signalled]
+        if may_learn and not self._active("learner") and time.monotonic() >= self._next_start:
+            watched.append(learning.exit)
+        ready = select.select(watched, [], [], _TICK_SECONDS)[0]
+        if self._signalled in ready:
+            self._signalled.recv(4096)
+        if learning.exit in ready:
+            self._fork("learner", lambda service: run_learner(learning, service.filters, self._pid))
+        for pid, child in list(self._children.items()):
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                self._on_end(pid, os.waitstatus_to_exitcode(status))
+            elif child.role == "worker" and self._is_stuck(child):
+                log("worker-stuck", pid=pid)
+                os.kill(pid, signal.SIGKILL)
+        flush()
+
+    def _is_stuck(self, child: _Child) -> bool:
+        return child.metrics.silent_seconds() > self._settings.limits.scan_seconds + _STUCK_SECONDS
+
+    def _on_end(self, pid: int, code: int) -> None:
+        child = self._children.pop(pid)
+        child.metrics.clear_gauges()
+        if child.is_leaving or self._wants_stop:
+            return
+        if child.role == "trial":
+            self._reload(is_loadable=code == 0)
+        elif child.role == "worker" or code:
+            log(f"{child.role}-died", pid=pid, code=code)
+            if child.role == "worker":
+                self._service.metrics.count("worker_deaths_total")
+            if code > 0:  # its own fault, which may well happen again at once
+                self._next_start = time.monotonic() + 1.0
+
+    def _try_loading(self, _: Service) -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        _warmed(self._open_filters())
+
+    def _reload(self, *, is_loadable: bool) -> None:
+        try:
+            if not is_loadable:
+                raise DecibanError("The old rules stay in use.")
+            filters = _warmed(self._open_filters())
+        except Exception as error:
+            self._service.metrics.count("reloads_total", "failed")
+            log("reload-failed", cause=cause(error))
+            return
+        self._service = self._service._replace(filters=filters, tokens=self._reread_tokens())
+        old = self._active("worker") + self._active("learner")
+        for pid in old:
+            self._children[pid].is_leaving = True
+        self._start_workers()
+        self._send(old, signal.SIGUSR1)
+        self._service.metrics.count("reloads_total", "done")
+        log("reloaded")
+
+    def _reread_tokens(self) -> Tokens:
+        try:
+            return Tokens(self._settings.token_file)
+        except DecibanError as error:
+            log("tokens-kept", cause=error)
+            return self._service.tokens
+
+    def _start_workers(self) -> None:
+        for _ in range(self._settings.workers - len(self._active("worker"))):
+            self._fork(
+                "worker",
+                lambda service: run_worker(self._listeners, self._settings, service, self._pid),
+            )
+
+    def _fork(self, role: Role, work: Callable[[Service], None]) -> None:
+        taken = {child.row for child in self._children.values()}
+        row = next(number for number in range(1, ROWS) if number not in taken)
+        child = _Child(role, row, self._service.metrics.row(row))
+        # Signals wait until the child has its own handlers.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        try:
+            if pid := os.fork():
+                self._children[pid] = child
+            else:
+                self._be_child(child, work)
+        except OSError as error:
+            log("fork-failed", cause=error)
+            self._next_start = time.monotonic() + 1.0
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+
+    def _be_child(self, child: _Child, work: Callable[[Service], None]) -> None:
+        code = 1
+        try:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            # These reach the whole process group, and the supervisor answers for all.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            forget_unwritten()
+            if child.role != "worker":
+                for listener in self._listeners:
+                    listener.socket.close()
+            work(self._service._replace(metrics=child.metrics))
+            code = 0
+        except BaseException as error:
+            log("load-failed" if child.role == "trial" else "fault", cause=cause(error))
+        finally:
+            os._exit(code)
+
+    def _stop(self) -> None:
+        self._wants_stop = True
+        system.tell_systemd("STOPPING=1")
+        log("stopping")
+        for listener in self._listeners:
+            listener.socket.close()
+        self._send(self._all("trial"), signal.SIGKILL)
+        self._send(self._all("worker"), signal.SIGTERM)
+        self._outwait("worker", STOP_SECONDS + 2)
+        self._send(self._all("learner"), signal.SIGUSR1)
+        self._outwait("learner", _LEARNER_STOP_SECONDS)
+        # Every change to the state is one transaction, so this loses nothing acknowledged.
+        self._send(list(self._children), signal.SIGKILL)
+        for pid in self._children:
+            os.waitpid(pid, 0)
+        log("stopped")
+
+    def _outwait(self, role: Role, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._all(role) and time.monotonic() < deadline:
+            self._wait(may_learn=role == "worker")
+
+    def _all(self, role: Role) -> list[int]:
+        return [pid for pid, child in self._children.items() if child.role == role]
+
+    def _active(self, role: Role) -> list[int]:
+        return [pid for pid in self._all(role) if not self._children[pid].is_leaving]
+
+    def _send(self, pids: list[int], number: int) -> None:
+        for pid in pids:
+            os.kill(pid, number)
+
+
+def _warmed(filters: Filters) -> Filters:
+    filters.for_user(None).filter(_WARM_UP)
+    # The collector writes to each object that it visits, which would unshare the pages.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    return filters
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
