@@ -13,7 +13,14 @@ from deciban.linear import LinearClassifier, LinearError, LinearRegressor, infer
 from support.linear_cases import objective, sample, text
 
 
-@parametrize_with_checks([LinearClassifier(), LinearRegressor()])
+@parametrize_with_checks(
+    [
+        LinearClassifier(),
+        LinearClassifier(loss="hinge"),
+        LinearClassifier(loss="cloglog", penalty="l1"),
+        LinearRegressor(),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -192,13 +192,14 @@ class LinearClassifier(ClassifierMixin, _LinearModel):
             self.__dict__.pop(name, None)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return self._scores(X)
+        """Positive where the class is the likelier. For cloglog that is the score plus 0.37."""
+        return self._scores(X) - LOSSES[self.loss].score_for(0.5)
 
     def predict(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
+        scores = self.decision_function(X)
         if scores.ndim == 2:
             return self.classes_[scores.argmax(axis=1)]
-        return self.classes_[(scores > LOSSES[self.loss].score_for(0.5)).astype(int)]
+        return self.classes_[(scores > 0).astype(int)]
 
     def _has_probabilities(self) -> bool:
         return loss_named(self.loss).is_likelihood

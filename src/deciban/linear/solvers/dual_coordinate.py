@@ -51,12 +51,14 @@ def solve(
     schedule = _Schedule(table, is_smooth=softness == LOGISTIC)
     # Each row's share of the duality gap when it was last met, which costs no pass over the data.
     gaps, conjugates = np.zeros(n), loss.conjugate(y, slopes)
+    penalty = l2 * (w @ w) / 2 if slopes.any() else 0.0
     history: list[float] = []
     sweeps, look_below = 0.0, (3 if softness == LOGISTIC else 1) * tol
     while True:
         due = schedule.due(random)
         before = slopes[due]
-        intercept = _sweep(*rows, due, table, softness, constant, intercept, w, scratch)
+        intercept, growth = _sweep(*rows, due, table, softness, constant, intercept, w, scratch)
+        penalty += l2 * growth / 2
         imbalance = cost @ slopes
         intercept -= constant * imbalance / l2
         sweeps += max(len(due) / n, 0.02)
@@ -64,13 +66,14 @@ def solve(
         gaps[due] = cost[due] * (loss.value(y[due], met) + conjugates[due] - before * met)
         conjugates[due] = loss.conjugate(y[due], slopes[due])
         schedule.moved(due, np.abs(slopes[due] - before))
-        penalty, gap = l2 * (w @ w) / 2, gaps.sum() + leeway * abs(imbalance)
+        gap = gaps.sum() + leeway * abs(imbalance)
         objective = gap - penalty - cost @ (conjugates - slopes * (offset + intercept))
         is_last = sweeps >= max_iter
         if is_last or problem.relative(gap, objective, tol) <= look_below:
             guessed = problem.relative(gap, objective, tol)
             exact = matrix.multiply(X, w) + offset + intercept
             values = loss.value(y, exact)
+            penalty = -(cost * slopes) @ (exact - offset - intercept) / 2
             gaps, objective = cost * (values + conjugates - slopes * exact), cost @ values + penalty
             gap = problem.relative(gaps.sum() + leeway * abs(imbalance), objective, tol)
             if is_last or gap <= tol:
@@ -153,8 +156,12 @@ def _sweep(
     intercept: float,
     w: np.ndarray,
     scratch: np.ndarray,
-) -> float:
-    """Visit the rows in `order` and return the new intercept. Dense rows have no `indices`."""
+) -> tuple[float, float]:
+    """Visit the rows in `order`. Return the new intercept, and how much |w|^2 grew.
+
+    Dense rows have no `indices`.
+    """
+    growth = 0.0
     for place in range(len(order)):
         i = order[place]
         first, end = uint64(indptr[i]), uint64(indptr[i + 1])
@@ -215,7 +222,10 @@ def _sweep(
         if new != old:
             table[SLOPE, i] = new
             change = reach * (old - new)
+            growth += change * (
+                2 * (score - table[OFFSET, i] - intercept) + change * table[NORM, i]
+            )
             intercept += change * constant
             for k in range(first, end):
                 w[k - first if indices is None else uint64(indices[k])] += change * data[k]
-    return intercept
+    return intercept, growth
