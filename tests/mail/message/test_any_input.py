@@ -1,13 +1,17 @@
+import re
 from base64 import b64encode
 from dataclasses import asdict
 from email.message import EmailMessage
 from encodings.aliases import aliases
+from importlib import import_module
 from json import dumps
+from pkgutil import iter_modules
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deciban.mail import message as package
 from deciban.mail.message import addresses, limits, parse
 from deciban.mail.message.damage import DESCRIPTIONS
 
@@ -64,6 +68,18 @@ def test_mail_written_by_the_standard_library_is_read_back(text, encoding, conte
     assert message.text.rstrip("\n") == text.rstrip("\n")
     assert message.attachments == [("účet 发票.png", "image/png", content)]
     assert not message.damage
+
+
+def test_no_pattern_has_a_possessive_or_atomic_group():
+    """Python before 3.11.5, which Debian 12 ships, matches them wrongly or raises SystemError."""
+    patterns = [
+        str(value.pattern)
+        for module in iter_modules(package.__path__, package.__name__ + ".")
+        for value in vars(import_module(module.name)).values()
+        if isinstance(value, re.Pattern)
+    ]
+    assert len(patterns) > 30
+    assert [p for p in patterns if re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+|\(\?>", p)] == []
 
 
 MIXED = b"Content-Type: multipart/mixed; boundary=b\n\n--b\n"

@@ -42,6 +42,15 @@ def test_a_broken_encoded_word_is_still_read(read):
     assert (message.header("subject"), message.damage) == ("hi", {"ENCODED_WORD_BROKEN"})
 
 
+@given(st.lists(st.sampled_from(["A:", "b:", ":", " ", "\t", "x", "//", "--", "<", "\n"])))
+def test_a_field_without_a_space_does_not_change_how_the_others_are_read(pieces):
+    raw = f"\n{''.join(pieces)}\n\nbody".encode()
+    usual, odd = parse(b"First: 12" + raw), parse(b"First:12 " + raw)
+    for message in usual, odd:
+        del message.headers["first"]
+    assert usual == odd
+
+
 def test_repeated_headers_keep_their_order(read):
     assert read("Received: 1\nTo: x\nReceived: 2\n\n").headers["received"] == ["1", "2"]
 

@@ -29,6 +29,21 @@ VISIBLE = {
         "x",
     ),
     "hidden in Outlook only": ('<p style="mso-hide:all">x', "x"),
+    "important beats a later value": ('<p style="display:block!important;display:none">x', "x"),
+    "important own style beats an important rule": (
+        '<style>p{display:none!important}</style><p style="display:block ! important">x',
+        "x",
+    ),
+    "important colour from a complex rule": (
+        '<style>td p{color:red!important}</style><td><p style="color:#fff">x',
+        "x",
+    ),
+    "important picture": (
+        '<p style="background:url(a)!important;background-color:#fff!important;color:#fff">x',
+        "x",
+    ),
+    "long script": ("<script>" + "<b>y" * 1500 + "</script>x", "x"),
+    "long comment": ("<!--" + "-y>" * 1500 + "-->x", "x"),
     "own style beats a rule": ('<style>p{display:none}</style><p style="display:block">x', "x"),
 }
 
@@ -45,6 +60,9 @@ def test_visible_text(read_html, html, text):
         "hidden",
         "class='other Gone'",
         "id=gone",
+        "width=1 ID=gone",
+        'class=forced style="display:block"',
+        'style="display:none!important;display:block"',
         'STYLE="DISPLAY : None !important"',
         'style="display:/**/none"',
         'style="display&#58;none"',
@@ -65,6 +83,7 @@ def test_visible_text(read_html, html, text):
 )
 def test_hidden_text(read_html, attributes):
     sheet = "<style>@media print{p{color:red}} .gone, #gone {display:none}</style>"
+    sheet += "<style>.forced{display:none !important} div.forced{display:block}</style>"
     message = read_html(f"{sheet}<p>one</p><div {attributes}>a <b>secret</b></div>two")
     assert (message.text.split(), message.hidden_text) == (["one", "two"], "a secret")
 
@@ -77,6 +96,8 @@ def test_hidden_text(read_html, attributes):
         "<table><tr><td hidden><font>secret<td>shown</table>",
         "<div hidden><table><tr><td></div>secret</table></div>shown",
         "<img hidden src=x><font color=ffffff>secret</font>shown",
+        "shown<!-- <p>secret",
+        "shown<!-- <!--secret",
         "sh<span style='font-size:0'>secret</span>own",
     ],
 )

@@ -5,7 +5,8 @@ from functools import lru_cache
 from sys import intern
 
 from .links import clean_url
-from .styles import UNKNOWN_COLOUR, Declarations, Rules, Style, declarations, pixels, style_from
+from .style_sheets import UNKNOWN_COLOUR, Declarations, Rules, declarations, pixels
+from .styles import Style, style_from
 from .tags import TAG_NAME, attributes, unescape_attribute
 
 
@@ -38,7 +39,8 @@ _IMPLIED_ENDS: dict[str, ImpliedEnd] = {
     "tr": (_names("tr"), _names("table tbody")),
 }
 _UP_TO_URL = re.compile(
-    r'(?:a(?: (?!href)[a-z-]++="[^"]*+")*+ href|img(?: (?!src)[a-z-]++="[^"]*+")*+ src)="([^"]++)"'
+    r'(?:a href|img src|a(?: (?!href)[a-z-]++="[^"]*+"){1,20} href'
+    r'|img(?: (?!src)[a-z-]++="[^"]*+"){1,20} src)="([^"]++)"'
 )
 _LONGEST_CACHED_TAG = 800
 
@@ -84,6 +86,8 @@ def _reading(token: str) -> _Reading:
         return NO_TAG, (), {}, {}
     if name[0] == "/":
         return (END, intern(name[1:]), name[1:] in _BLOCKS, None, None, ""), (), {}, {}
+    if len(token) > len(name) + 1 and not _has_use_for_attributes(name, token.lower()):
+        return _cached_reading(name[:_LONGEST_CACHED_TAG] + ">")
     values = attributes(token, found.end())
     weak = _attribute_styles(name, values)
     strong = declarations(unescape_attribute(values["style"])) if "style" in values else {}
@@ -103,6 +107,19 @@ def _reading(token: str) -> _Reading:
 
 
 _cached_reading = lru_cache(maxsize=4096)(_reading)
+
+
+def _has_use_for_attributes(name: str, token: str) -> bool:
+    """Most only set a size or an alignment, and are not worth parsing."""
+    return (
+        name in _URL_ATTRIBUTES
+        or "style" in token
+        or "color" in token
+        or "class" in token
+        or "background" in token
+        or "id" in token.replace("width", "")  # also finds "hidden"
+        or name in ("font", "body")
+    )
 
 
 def _attribute_styles(name: str, values: dict[str, str]) -> Declarations:
@@ -126,7 +143,7 @@ def _attribute_styles(name: str, values: dict[str, str]) -> Declarations:
 
 def _is_tracking_pixel(values: dict[str, str], style: Declarations) -> bool:
     for side in ("width", "height"):
-        size = style.get(side) or values.get(side, "")[:20]
+        size = style.get("!" + side) or style.get(side) or values.get(side, "")[:20]
         length = pixels(size)
         if length is not None and length <= 2 and not size.endswith("%"):
             return True

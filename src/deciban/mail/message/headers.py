@@ -4,7 +4,6 @@ import binascii
 import re
 from functools import lru_cache
 from itertools import chain, islice
-from urllib.parse import unquote_to_bytes
 
 from .charsets import decode
 from .transfer import salvage_base64
@@ -21,12 +20,14 @@ _VERDICT_NAME = re.compile(
     rb"|mimecast-impersonation|xfinity-vmeta|asg-|rbl-warning|yahoofilteredbulk|deciban)"
 )
 _EXTENSION_NAME = re.compile(rb"\n([Xx]-[!-9;-~]{1,120}+)[ \t]*+:")
+BLANK_LINE = re.compile(rb"\n\n")  # quicker than bytes.find
 _FIELD_END = re.compile(rb"\n(?![ \t])")
 _ESSENTIAL_NAME = (
     rb"(?=[CcDdFfMmRrSsTt])(?i:content-(?:type|transfer-encoding|disposition)|from|to|cc"
     rb"|reply-to|subject|date|message-id|mime-version)[ \t]*+:"
 )
 ESSENTIAL_FIELD = re.compile(rb"\n" + _ESSENTIAL_NAME)
+_NAME = re.compile(r"(?!--|<)[!-9;-~]{1,120}+")
 _FOLD = re.compile(r"\n[ \t]++")
 _ENCODED_WORD = r"=\?([^?\s]*+)\?([BbQq])\?([^?]*+)\?="
 _ENCODED_WORDS = re.compile(_ENCODED_WORD)
@@ -35,10 +36,12 @@ _ADDRESS_FIELDS = {"from", "to", "cc", "bcc", "reply-to", "sender"}
 _ADDRESS_SYNTAX = re.compile(r'[,;:<>@()"\\]')
 _PARAMETER = re.compile(
     r'(?<![^\s;"])([\w-]++)(?:\*(\d{1,3}))?(\*)?\s*+=\s*+'
-    r'(?:"((?:[^"\\]++|\\.)*+)"?|((?:(?!\s[\w-]++=)[^;])*+))'
+    r'(?:"((?:[^"\\]++|\\.)*)"?|((?:(?!\s[\w-]++=)[^;])*))'
 )
 _QUOTED_PAIR = re.compile(r'\\(["\\])')
 _MOST_PARAMETERS = 40
+_MOST_KNOWN_NAMES = 4096
+_known_names: dict[str, str] = {}  # as written, to lower case
 
 
 @lru_cache(maxsize=2048)
@@ -72,6 +75,26 @@ def add_fields(fields: Fields, lines: bytes) -> None:
             fields[name] = [value.strip(" \t\r")]
 
 
+def ordinary_fields(lines: bytes) -> Fields | None:
+    """The fields, if each is `Name: value` or `Name:`. Quicker than checking, then adding."""
+    fields: Fields = {}
+    known_name = _known_names.get
+    for line in _FOLD.sub(" ", lines.decode("latin-1")).split("\n"):
+        written, _, value = line.partition(" ")
+        name = known_name(written)
+        if name is None:
+            if not _NAME.fullmatch(written[:-1]) or written[-1] != ":":
+                return None
+            if len(_known_names) >= _MOST_KNOWN_NAMES:
+                _known_names.clear()
+            name = _known_names[written] = written[:-1].lower()
+        if name in fields:
+            fields[name].append(value.strip(" \t\r"))
+        else:
+            fields[name] = [value.strip(" \t\r")]
+    return fields
+
+
 def add_essential_fields(fields: Fields, data: bytes, start: int, end: int) -> None:
     """Pick what a reader would be shown out of a header too large to read whole."""
     for found in islice(ESSENTIAL_FIELD.finditer(data, start, end), 100_000):
@@ -85,9 +108,10 @@ def decode_fields(fields: Fields, body_charset: str, damage: set[str]) -> None:
     everything = "".join(chain.from_iterable(fields.values()))
     if not _needs_decoding(everything):
         return
+    is_ascii = everything.isascii() and "\x1b" not in everything
     for name, values in fields.items():
         for index, value in enumerate(values):
-            if _needs_decoding(value):
+            if ("?" in value or not is_ascii) and _needs_decoding(value):
                 values[index] = decode_value(value, body_charset, damage, name in _ADDRESS_FIELDS)
 
 
@@ -164,6 +188,8 @@ def parameters(value: str) -> dict[str, str]:
 
 def _join_sections(sections: list[tuple[int, bool, str]]) -> str:
     """Join a value written in the manner of RFC 2231, and recode it as UTF-8."""
+    from urllib.parse import unquote_to_bytes  # slow to import, and seldom needed
+
     label, data = "", b""
     for number, is_encoded, text in sections:
         if is_encoded and number == 0 and text.count("'") >= 2:

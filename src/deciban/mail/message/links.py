@@ -22,6 +22,7 @@ _END_OF_BARE_HOST = re.compile(
     r"((?:\w++://)?[A-Za-z0-9.:_-]++)[\u3003-\ud7ff\uff1a-\uff20),\]|*'][^@]*+\Z"
 )
 _WWW = re.compile(r"ww\.(?<!/www\.)")
+_CAPITAL_WWW = re.compile(r"WW\.")  # quicker than `in`
 _LONGEST_HOST = 1024
 
 
@@ -35,8 +36,17 @@ def clean_url(url: str) -> str:
 
 def host_of(url: str) -> str:
     """The host that a browser would connect to, in lower-case ASCII, or ""."""
+    # Links share their start, up to the slash after the host.
+    end = url.find("/", 9, 200)
+    return (_cached_host(url[:end]) if end > 0 else "") or _host(url)
+
+
+def _host(url: str) -> str:
     authority = _AUTHORITY.match(url)
     return _host_in(authority[1].rpartition("@")[2][:_LONGEST_HOST]) if authority else ""
+
+
+_cached_host = lru_cache(maxsize=4096)(_host)
 
 
 @lru_cache(maxsize=4096)
@@ -67,19 +77,27 @@ def resolve(base: str, url: str) -> str:
 def bare_links(text: str, most: int) -> list[Link]:
     """The first `most` URLs that a mail reader would turn into links."""
     found = list(islice(_AFTER_SCHEME.finditer(text), most))
-    if _WWW.search(text) or "WW." in text:
+    if _WWW.search(text) or ("W" in text and _CAPITAL_WWW.search(text)):
         found += islice(_AFTER_WWW.finditer(text), most)
         found.sort(key=re.Match.start)
+        del found[most:]
     links, done = [], 0
-    for rest in found[:most]:
-        if rest.start() < done:
-            continue
-        done = rest.end()
-        url = rest[rest.lastindex or 0] + rest[0]
-        if enclosed := _END_OF_BARE_HOST.match(url):
-            url = enclosed[1]
-        url = url.rstrip(".,;:!?'*]}。" if "(" in url else ".,;:!?'*]}。)")
-        if rest.re is _AFTER_WWW:
-            url = "http://" + url
-        links.append(Link(url, host_of(url), ""))
+    for rest in found:
+        start, end = rest.span()
+        if start >= done:
+            done = end
+            url = text[rest.start(rest.lastindex or 0) : end]
+            links.append(_cached_bare_link(url) if end - start < 200 else _bare_link(url))
     return links
+
+
+def _bare_link(url: str) -> Link:
+    if enclosed := _END_OF_BARE_HOST.match(url):
+        url = enclosed[1]
+    url = url.rstrip(".,;:!?'*]}。" if "(" in url else ".,;:!?'*]}。)")
+    if url[0] in "wW":
+        url = "http://" + url
+    return Link(url, host_of(url), "")
+
+
+_cached_bare_link = lru_cache(maxsize=2048)(_bare_link)  # footers and signatures repeat

@@ -1,7 +1,7 @@
 """HTML to the text that a reader sees, the text it hides, its links and its images.
 
-No tree is built. The standard's tree building copies unclosed formatting elements into every
-later paragraph, which lets 20 KB of HTML take most of a gigabyte.
+No tree is built. A native parser builds one quickly, but finding the hidden text and the links in
+it from Python then costs as much as this whole pass.
 """
 
 import re
@@ -9,11 +9,14 @@ import re
 from . import limits
 from .elements import END, NO_TAG, START, ImpliedEnd, read_tags
 from .links import bare_links, host_of, resolve
-from .styles import PLAIN_LOOK, Look, Rules, restyled, style_sheet
-from .tags import TOKEN, unescape_text
+from .style_sheets import Rules, style_sheet
+from .styles import PLAIN_LOOK, Look, restyled
+from .tags import TOKEN, is_unclosed_comment, unescape_text
 from .views import Link, Message
 
 _LINE_BREAK = "\0"  # decoded text never holds one
+_ASCII_BLANKS = bytes.maketrans(b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f", b"\n" + b" " * 9)
+_SPACES = re.compile("   *+")
 _STYLE_ELEMENT = re.compile(r"style[^>]*+>", re.IGNORECASE)
 _FARTHEST_IMPLIED_END = 24
 
@@ -39,14 +42,15 @@ class HtmlReader:
             unread, texts[-1] = texts[-1], ""
         self._base = ""
         visible, hidden = self._walk(pieces[0], tokens, texts)
+        if tokens and is_unclosed_comment(tokens[-1]):
+            hidden.append(unescape_text(TOKEN.sub(" ", tokens[-1][3:].replace("<!--", " "))))
         if unread:
             visible.append(_LINE_BREAK + unescape_text(TOKEN.sub(" ", unread)))
             self._message.links += bare_links(unread, self._links_left())
         if hidden_text := " ".join(" ".join(hidden).split()):
             earlier = self._message.hidden_text
             self._message.hidden_text = f"{earlier}\n{hidden_text}" if earlier else hidden_text
-        lines = " ".join("".join(visible).split()).split(_LINE_BREAK)
-        return "\n".join(filter(None, map(str.strip, lines)))
+        return _lines("".join(visible))
 
     def _walk(self, first: str, tokens: list[str], texts: list[str]) -> tuple[list[str], list[str]]:
         """The visible and the hidden pieces. This runs once a tag, so it makes few calls."""
@@ -141,6 +145,15 @@ class HtmlReader:
             self._add_link(url, [])
         elif not look.is_removed and not look.is_invisible:
             self._message.images.append(url)
+
+
+def _lines(text: str) -> str:
+    """One line for each block, with one space between words."""
+    text = _LINE_BREAK.join(filter(None, map(str.strip, text.split(_LINE_BREAK))))
+    if not text.isascii():
+        return " ".join(text.split()).replace(_LINE_BREAK, "\n")
+    # Quicker than making a string of every word.
+    return _SPACES.sub(" ", text.encode().translate(_ASCII_BLANKS).decode())
 
 
 def _depth_ended(name: str, innermost: str, outer_names: list[str]) -> int:

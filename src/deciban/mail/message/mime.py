@@ -6,12 +6,14 @@ from functools import lru_cache
 
 from . import limits
 from .headers import (
+    BLANK_LINE,
     ESSENTIAL_FIELD,
     Fields,
     add_essential_fields,
     add_fields,
     decode_value,
     is_verdict_header,
+    ordinary_fields,
     parameters,
 )
 from .transfer import undo_transfer_encoding
@@ -19,11 +21,11 @@ from .views import Attachment, Message
 
 # Positions in this module point at the line end before a line.
 _WELL_FORMED_FIELDS = re.compile(
-    rb"(?:\n(?!--|<)[!-9;-~]++[ \t]*+:(?!//)[^\n]*+(?:\n[ \t][^\n]*+)*+)*+"
+    rb"(?:\n(?!--|<)[!-9;-~]++[ \t]*+:(?!//)[^\n]*+(?:\n[ \t][^\n]*+)*)*"
 )
 _HEADER_END = re.compile(rb"\n(?:\n|--|\Z)")
 _HEADER_LIKE = re.compile(rb"\n(?:X-[\w-]++:|(?i:boundary|charset|name|filename)=)")
-_LINE = re.compile(rb"\n[^\n]*+(?:\n[ \t][^\n]*+)*+")
+_LINE = re.compile(rb"\n[^\n]*+(?:\n[ \t][^\n]*+)*")
 _DASHED_LINE = re.compile(rb"\n--([^\n]*+)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--([^\n]{1,200}+)\n(?i:content-)")
 _CONTENT_TYPE = re.compile(r"""["']?([\w.+-]{1,80})\s*+/\s*+([\w.+-]{1,120})""", re.ASCII)
@@ -61,6 +63,7 @@ class PartReader:
         self._damage = message.damage
         self._header_bytes_to_read = limits.HEADER_BYTES_READ
         self._header_bytes_to_search = limits.HEADER_BYTES_SEARCHED
+        self._is_ordinary = True
         self._boundary_lines = limits.BOUNDARY_LINES
         self._repairs = limits.REPAIRS
         self._rescans = limits.RESCANS
@@ -134,6 +137,18 @@ class PartReader:
 
     def _read_header(self, data: bytes, start: int) -> tuple[Fields, int]:
         """The fields at `start`, and where the body starts."""
+        if self._is_ordinary:
+            blank = BLANK_LINE.search(data, start, start + self._header_bytes_to_read - 1000)
+            if blank:
+                end = blank.start()
+                fields = ordinary_fields(data[start + 1 : end]) if end > start else {}
+                if fields is not None:
+                    self._header_bytes_to_read -= end - start
+                    return fields, end + 1
+            self._is_ordinary = False  # or every part could read the same bytes twice
+        return self._read_odd_header(data, start)
+
+    def _read_odd_header(self, data: bytes, start: int) -> tuple[Fields, int]:
         fields: Fields = {}
         position = start
         while True:
@@ -303,7 +318,9 @@ def _preferred(choices: list[list[TextPart]]) -> list[TextPart]:
 
 
 def _token(fields: Fields, name: str) -> str:
-    found = _TOKEN.search(fields[name][0]) if name in fields else None
+    if name not in fields:
+        return ""
+    found = _TOKEN.search(fields[name][0])
     return found[0].lower() if found else ""
 
 

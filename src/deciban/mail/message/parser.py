@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 
 from . import limits
 from .charsets import decode
-from .headers import decode_fields, without_verdicts
+from .headers import BLANK_LINE, decode_fields, without_verdicts
 from .links import bare_links
 from .markup import HtmlReader
 from .mime import PartReader, TextPart, with_lf_line_ends
@@ -15,7 +15,7 @@ _ENVELOPE_LINE = re.compile(rb"(?:\n(?:\xef\xbb\xbf)?>?From (?![ \t]*+:)[^\n]*+)
 _META_CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?([\w-]+)""", re.IGNORECASE)
 _PLAIN_PADDING = re.compile(rb"\s{16}\s*+")
 _HTML_PADDING = re.compile(
-    rb"\s{16}\s*+|<!--|<style\b|<script\b|;base64,[A-Za-z0-9+/=\n]*+|(?:&nbsp;){4}(?:&nbsp;)*+"
+    rb"\s{16}\s*+|<!--|<style\b|<script\b|;base64,[A-Za-z0-9+/=\n]*+|(?:&nbsp;){4,9999}"
 )
 _PADDING_ENDS = {b"<!--": b"-->", b"<style": b"</style>", b"<script": b"</script>"}
 _MOST_PADDING_RUNS = 300_000
@@ -40,8 +40,9 @@ def parse(raw: bytes) -> Message:
 def _as_sent(raw: bytes) -> bytes:
     """The message after a line end, less what storing and filtering it have added."""
     data = b"\n" + with_lf_line_ends(raw.removeprefix(BOM_UTF8))
-    end = data.find(b"\n\n", 0, limits.HEADER_BYTES_SEARCHED)
-    data = without_verdicts(data, min(len(data), limits.HEADER_BYTES_SEARCHED) if end < 0 else end)
+    blank = BLANK_LINE.search(data, 0, limits.HEADER_BYTES_SEARCHED)
+    end = blank.start() if blank else min(len(data), limits.HEADER_BYTES_SEARCHED)
+    data = without_verdicts(data, end)
     if envelope := _ENVELOPE_LINE.match(data):
         data = data[envelope.end() :]
     return b"\n" + data[4:] if data.startswith(BOM_UTF8, 1) else data

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from .style_sheets import LARGEST_UNREADABLE_FONT, LENGTH, UNKNOWN_COLOUR, Declarations, pixels
+
 Colour = tuple[int, int, int] | str  # a name that is not in the table equals only itself
-Declarations = dict[str, str]
-Rules = dict[str, Declarations]  # by "tag", ".class", "tag.class" or "#id"
 
 
 # Equal looks and styles are shared, so that they can be cached by identity.
@@ -37,17 +37,7 @@ _shared_look = lru_cache(maxsize=2048)(Look)
 _shared_style = lru_cache(maxsize=2048)(Style)
 PLAIN_LOOK = Look()
 _REMOVED_LOOK = Look(is_hidden=True, is_removed=True)
-UNKNOWN_COLOUR = "unknown()"
 
-_DECLARATION = re.compile(
-    r";\s*+(display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?"
-    r"|(?:max-)?(?:height|width)|overflow(?:-[xy])?|position|left|top|text-indent"
-    r"|margin-(?:left|top))\s*+:\s*+([^;]{1,200})"
-)
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_LENGTH = re.compile(r"([+-]?(?:\d{1,9}(?:\.\d*+)?|\.\d++))([a-z%]*)")
-_FONT_SIZE_IN_SHORTHAND = re.compile(r"(?<!\S)(?:[\d.]++[a-z%]++|0(?=[\s/]))")
-_PIXELS = {"": 1.0, "px": 1.0, "pt": 4 / 3, "em": 16.0, "rem": 16.0, "%": 0.16}
 _HEX_COLOUR = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
 _RGB_COLOUR = re.compile(r"rgba?\((\d++)[\s,]++(\d++)[\s,]++(\d++)[\s,/]*+([\d.]*+)\)")
 _NAMED_COLOURS = {
@@ -65,9 +55,6 @@ _NAMED_COLOURS = {
 }
 _TRANSPARENT = "transparent"
 _KEEPS_THE_COLOUR = {"", "inherit", "none", "unset", "currentcolor"}
-_SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*+(?:\.[\w-]++)?|#[\w-]++")
-_LAST_SIMPLE_SELECTOR = re.compile(r"[.#]?[\w-]++\Z")
-_LARGEST_UNREADABLE_FONT = 2.0
 _CAN_REMOVE = {"display", "opacity", "position", "text-indent", "margin-left", "margin-top"} | {
     "overflow",
     "overflow-x",
@@ -77,73 +64,9 @@ _OFF_SCREEN = -500.0
 _SAME_COLOUR_DISTANCE = 18  # summed over red, green and blue
 
 
-def declarations(style: str) -> Declarations:
-    """The properties that bear on hiding. The result is shared, so do not change it."""
-    return _cached_declarations(style) if len(style) < 1000 else _declarations(style)
-
-
-def _declarations(style: str) -> Declarations:
-    style = ";" + style.lower()
-    if "/*" in style:
-        style = _COMMENT.sub("", style)
-    found: Declarations = {}
-    for name, value in _DECLARATION.findall(style):
-        if name == "font":
-            size = _FONT_SIZE_IN_SHORTHAND.search(value)
-            name, value = "font-size", size[0] if size else "medium"
-        elif name == "background-color":
-            name = "background"
-            if "(" in found.get(name, "") and "rgb" not in found[name]:
-                continue  # an image covers it
-        found[name] = value.partition("!")[0].strip()
-    return found
-
-
-_cached_declarations = lru_cache(maxsize=2048)(_declarations)
-
-
-@lru_cache(maxsize=32)
-def style_sheet(css: str) -> Rules:
-    """The simple rules outside @media. Other rules may reveal text, but never hide it."""
-    rules: Rules = {}
-    css = _COMMENT.sub("", css.lower()).replace("<!--", "").replace("-->", "")
-    depth = 0
-    for rule in css.split("}"):
-        head, brace, body = rule.rpartition("{")
-        if not brace:
-            depth = max(depth - 1, 0)
-            continue
-        depth += head.count("{")
-        if found := declarations(body):
-            for selector in head.rpartition("{")[2].rpartition(";")[2].split(","):
-                name, is_simple = _subject_of(selector.strip()[-100:])
-                if is_simple and not depth:
-                    rules[name] = rules[name] | found if name in rules else found
-                elif name and (revealing := _revealing(found)):
-                    rules[name] = rules.get(name, {}) | revealing
-    return rules
-
-
-@lru_cache(maxsize=2048)
-def _subject_of(selector: str) -> tuple[str, bool]:
-    """The tag, class or id that a selector styles, and whether that is all it says."""
-    if _SIMPLE_SELECTOR.fullmatch(selector):
-        return selector, True
-    last = _LAST_SIMPLE_SELECTOR.search(selector)
-    return last[0] if last and ":" not in selector and "@" not in selector else "", False
-
-
-def _revealing(found: Declarations) -> Declarations:
-    revealing: Declarations = {}
-    for name in ("color", "background"):
-        if name in found:
-            revealing[name] = UNKNOWN_COLOUR
-    if (pixels(found.get("font-size", "")) or 0) > _LARGEST_UNREADABLE_FONT:
-        revealing["font-size"] = found["font-size"]
-    return revealing
-
-
 def style_from(found: Declarations) -> Style | None:
+    if "!" in "".join(found):
+        found = found | {name[1:]: value for name, value in found.items() if name[0] == "!"}
     background = found.get("background", "")
     if found.get("background-image", "none") != "none" or found.get("position") == "absolute":
         background = UNKNOWN_COLOUR
@@ -171,7 +94,7 @@ def restyled(look: Look, style: Style) -> Look:
     if style.background not in _KEEPS_THE_COLOUR and _colour(style.background) != _TRANSPARENT:
         background = _colour(style.background)
     is_hidden = (
-        is_invisible or font_pixels <= _LARGEST_UNREADABLE_FONT or _blends(colour, background)
+        is_invisible or font_pixels <= LARGEST_UNREADABLE_FONT or _blends(colour, background)
     )
     return _shared_look(is_hidden, False, is_invisible, font_pixels, colour, background)
 
@@ -182,7 +105,7 @@ def _removes(style: Declarations) -> bool:
             if value == "none":
                 return True
         elif name == "opacity":
-            number = _LENGTH.fullmatch(value)
+            number = LENGTH.fullmatch(value)
             if number and float(number[1]) <= (5 if number[2] == "%" else 0.05):
                 return True
         elif name.startswith("overflow"):
@@ -201,12 +124,6 @@ def _removes(style: Declarations) -> bool:
 def _is_collapsed(size: str) -> bool:
     length = pixels(size)
     return length is not None and 0 <= length <= (0 if size.endswith("%") else 1)
-
-
-@lru_cache(maxsize=1024)
-def pixels(length: str) -> float | None:
-    number = _LENGTH.fullmatch(length)
-    return float(number[1]) * _PIXELS.get(number[2], 16.0) if number else None
 
 
 def _font_pixels(size: str, inherited: float) -> float:
