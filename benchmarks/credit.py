@@ -1,0 +1,156 @@
+"""Scorecards beside optbinning: five-fold AUC, the time to fit, and memory when scoring.
+
+    python benchmarks/credit.py DATA_FOLDER --peer PYTHON_WITH_OPTBINNING [--parts auc fit score]
+
+optbinning pins old libraries, so it runs in an environment of its own, as `--worker optbinning`.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from credit_tables import Case, made_up, public
+
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+DECIBAN = [sys.executable, "-m", "deciban", "credit"]
+
+
+def fit_deciban(frame, is_bad, case, method="joint"):
+    from deciban.credit import Scorecard
+
+    table = frame.assign(outcome=is_bad)
+    card = Scorecard.fit(table, "outcome", True, special=case.special, method=method)
+    bins = sum(bin.rows > 0 for c in card.card.characteristics for bin in c.bins)
+    return lambda rows: card.score(rows)["pd"], lambda: bins
+
+
+def fit_classic(frame, is_bad, case):
+    return fit_deciban(frame, is_bad, case, "classic")
+
+
+def fit_optbinning(frame, is_bad, case):
+    from optbinning import BinningProcess, Scorecard
+    from sklearn.linear_model import LogisticRegression
+
+    words = [name for name in frame if frame[name].dtype.kind not in "if"]
+    frame = frame.astype(dict.fromkeys(words, object))
+    special = list(case.special) or None
+    binning = BinningProcess(list(frame), categorical_variables=words, special_codes=special)
+    card = Scorecard(binning, LogisticRegression(max_iter=1000))
+    card.fit(frame, is_bad.astype(int), metric_special="empirical", metric_missing="empirical")
+    return (
+        lambda rows: card.predict_proba(rows.astype(dict.fromkeys(words, object)))[:, 1],
+        lambda: int((card.table("detailed")["Count"] > 0).sum()),
+    )
+
+
+FITS = {"deciban": fit_deciban, "classic": fit_classic, "optbinning": fit_optbinning}
+
+
+def work(tool: str, task: str, case: Case) -> dict[str, float]:
+    frame, is_bad = case.read()
+    fit = FITS[tool]
+    if task == "auc":
+        from sklearn.metrics import roc_auc_score
+
+        figures = []
+        for fold in range(5):
+            held = np.arange(len(frame)) % 5 == fold
+            predict, bins = fit(frame[~held], is_bad[~held], case)
+            figures.append((roc_auc_score(is_bad[held], predict(frame[held])), bins()))
+        return dict(zip(("auc", "bins"), np.mean(figures, axis=0), strict=True))
+    seconds = []
+    # The first fit pays for imports, so only `once` counts it.
+    for _ in range(1 if task == "once" else 2 if len(frame) > 100_000 else 4):
+        start = time.process_time()
+        fit(frame, is_bad, case)
+        seconds.append(time.process_time() - start)
+    return {"seconds": min(seconds)}
+
+
+def run(command: list) -> tuple[bytes, float, float]:
+    """Its output, CPU seconds and peak megabytes."""
+    with tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=os.environ | ONE_THREAD,
+        )
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        errors.seek(0)
+        if status:
+            sys.exit(errors.read().decode())
+    return output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def fit_command(case: Case, card: Path) -> list:
+    command = [*DECIBAN, "fit", case.path, "--target", case.target, "--bad", case.bad]
+    command += [f"--drop={name}" for name in case.drop]
+    command += [f"--special={code}" for code in case.special]
+    return [*command, "--out", card]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with german.csv and the others")
+    parser.add_argument("--peer", help="a Python that has optbinning")
+    parser.add_argument("--parts", nargs="+", default=["auc", "fit", "score"])
+    parser.add_argument("--worker", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    cases = public(options.data)
+    if options.worker:
+        tool, task, name = options.worker
+        print(json.dumps(work(tool, task, cases.get(name) or Case(Path(name), "bad", "1"))))
+        return
+
+    def ask(tool: str, task: str, name: str) -> dict[str, float]:
+        python = options.peer if tool == "optbinning" else sys.executable
+        table = name if name in public(options.data) else cases[name].path
+        output, seconds, _ = run([python, __file__, options.data, "--worker", tool, task, table])
+        return json.loads(output.splitlines()[-1]) | {"process": seconds}
+
+    if "auc" in options.parts:
+        print("Five-fold AUC (bins on the card):", *cases, "mean")
+        for tool in ["deciban", "classic"] + ["optbinning"] * bool(options.peer):
+            found = [ask(tool, "auc", name) for name in cases]
+            cells = [f"{figures['auc']:.4f} ({figures['bins']:.0f})" for figures in found]
+            print(f"  {tool}:", *cells, f"{np.mean([f['auc'] for f in found]):.4f}", flush=True)
+    if not {"fit", "score"} & set(options.parts):
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        card, scored = Path(scratch, "card.json"), Path(scratch, "scored.csv")
+        cases["500,000 x 20"] = large = made_up(Path(scratch, "large.csv"), 500_000)
+        if "fit" in options.parts:
+            print("CPU seconds to fit: a frame in memory; then a file, in a new process")
+            for name, case in cases.items():
+                ours = ask("deciban", "time", name)["seconds"], run(fit_command(case, card))[1]
+                line = f"  {name}: Deciban {ours[0]:.3f}; {ours[1]:.2f}"
+                if options.peer:
+                    peer = (
+                        ask("optbinning", "time", name)["seconds"],
+                        ask("optbinning", "once", name)["process"],
+                    )
+                    line += f"  optbinning {peer[0]:.3f}; {peer[1]:.2f}"
+                    line += f"  ratios {peer[0] / ours[0]:.1f}; {peer[1] / ours[1]:.1f}"
+                print(line, flush=True)
+        if "score" in options.parts:
+            run(fit_command(large, card))
+            header, body = large.path.read_bytes().split(b"\n", 1)
+            for copies in (1, 10):
+                with Path(scratch, "many.csv").open("wb") as file:
+                    file.writelines([header, b"\n", *[body] * copies])
+                _, seconds, peak = run([*DECIBAN, "score", card, file.name, "--out", scored])
+                print(f"Scoring {copies * 500_000:,} rows: {seconds:.1f} CPU s, {peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""`deciban credit`."""
+
+import os
+from argparse import ArgumentParser
+
+from deciban.cli.parsing import Commands, add_commands
+
+COMMANDS: Commands = {
+    "fit": (f"{__name__}.fit", "make a points card from a table of past applicants"),
+    "score": (f"{__name__}.score", "add score, probability, decision and reasons to a table"),
+    "validate": (f"{__name__}.validate", "measure a card's power, calibration and stability"),
+    "export": (f"{__name__}.export", "write a card as SQL, PMML or an Excel workbook"),
+    "show": (f"{__name__}.show:configure_show", "print a card"),
+    "cutoffs": (f"{__name__}.show:configure_cutoffs", "list cut-offs, or pick and store one"),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    # A card's matrices are small: a pool of BLAS threads only costs start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    add_commands(parser, COMMANDS)

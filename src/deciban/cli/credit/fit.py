@@ -1,0 +1,134 @@
+"""`deciban credit fit`."""
+
+import json
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from deciban.cli.parsing import add_examples, add_json_option, note
+
+from .options import add_data, add_policy, reading, share, show, with_policy
+
+_PASSED_ON = """good drop keep categorical numeric max_bins method link weight weights_are_counts
+population_bad_rate base_score base_odds pdo holdout date_column date_format seed""".split()
+
+
+def configure(parser: ArgumentParser) -> None:
+    # Otherwise `--special -9,-8` is read as two options.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add = parser.add_argument
+    add("--target", required=True, metavar="COLUMN", help="the column that holds the outcome")
+    add(
+        "--bad", required=True, metavar="VALUE", help="its value for a default (repeatable)", **many
+    )
+    add("--good", metavar="VALUE", help="its good values, if it has others to leave out", **many)
+    add("--out", required=True, metavar="CARD.json", help="where to write the card")
+    add_json_option(parser)
+    add_data(parser)
+
+    add = parser.add_argument_group("columns (each can be repeated)").add_argument
+    add("--drop", metavar="COLUMN", help="leave it out", **many)
+    add(
+        "--keep", metavar="COLUMN", help="fit it though it looks like an identifier or leak", **many
+    )
+    add("--categorical", metavar="COLUMN", help="read its numbers as codes", **many)
+    add("--numeric", metavar="COLUMN", help="read it as numbers", **many)
+    add("--special", metavar="[COLUMN=]V,V", help="codes that get bins of their own", **many)
+    add("--cuts", type=_cuts, metavar="COLUMN=V,V", help="your own cut points", **many)
+    add(
+        "--monotone",
+        metavar="COLUMN[=TREND]",
+        help="risk must be increasing or decreasing in it (default: whichever fits); '*' for all",
+        **many,
+    )
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--method", choices=["joint", "classic"], help="joint (default), or WoE and regression")
+    add("--link", choices=["logit", "probit", "cloglog"], help="default: logit")
+    add("--max-bins", type=int, metavar="N", help="a column, besides special ones (default: 8)")
+    add("--weight", metavar="COLUMN", help="sampling weights")
+    add("--weights-are-counts", action="store_true", help="a row stands for that many applicants")
+    add("--population-bad-rate", type=share, metavar="RATE", help="if the sample's is not it")
+    add("--base-score", type=float, metavar="POINTS", help="default: 600")
+    add("--base-odds", type=float, metavar="GOODS", help="to one bad, at that score (default: 50)")
+    add("--pdo", type=float, metavar="POINTS", help="points to double the odds (default: 20)")
+
+    add = parser.add_argument_group(
+        "holding out (by default the card uses all rows, and a twin is measured on a fifth)"
+    ).add_argument
+    add("--holdout", type=share, metavar="SHARE", help="keep it from the card; 0 measures nothing")
+    add("--date-column", metavar="COLUMN", help="hold out the latest rows (default share: 20%%)")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y, if the dates leave doubt")
+    add("--seed", type=int, metavar="N", help="for the random holdout (default: 0)")
+    add_policy(parser)
+    add_examples(
+        parser,
+        "deciban credit fit loans.csv --target status --bad default --out card.json",
+        "deciban credit fit loans.xlsx --target bad --bad 1 --special -9,-8 --monotone income \\",
+        "    --date-column applied --population-bad-rate 2% --out card.json",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    how_to_read = reading(options)
+    import msgspec
+
+    from deciban.credit import Scorecard
+    from deciban.credit.output import check_destination
+    from deciban.credit.text import summary_text
+
+    check_destination(options.out, options.data, options.reasons)
+    given = {name: value for name in _PASSED_ON if (value := getattr(options, name)) is not None}
+    scorecard = Scorecard.fit(
+        options.data,
+        options.target,
+        options.bad,
+        special=_special(options.special),
+        monotone=dict(map(_trend, options.monotone)),
+        cuts=dict(options.cuts),
+        **given,
+        **how_to_read,
+    )
+    scorecard = with_policy(scorecard, options)
+    development = scorecard.development
+    assert development is not None
+    held_out = development.held_out
+    scorecard.save(options.out)
+    if options.json:
+        figures = held_out and held_out.to_json()
+        print(json.dumps({"card": msgspec.to_builtins(scorecard.card), "held_out": figures}))
+    else:
+        show(str(scorecard))
+        if held_out:
+            who = "A twin of the card" if development.uses_all_rows else "The card"
+            show(f"\n{who}, on {held_out.source}: {summary_text(held_out)}")
+    for item in scorecard.card.left_out:
+        if "identifier" in item.why or "near-perfect" in item.why:
+            note(f"Left out '{item.column}': {item.why}.")
+    for text in (*development.notes, *scorecard.card.warnings):
+        note(text)
+
+
+def _special(texts: list[str]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for text in texts:
+        column, _, values = text.rpartition("=")
+        codes.setdefault(column or "*", []).extend(map(str.strip, values.split(",")))
+    return codes
+
+
+def _trend(text: str) -> tuple[str, str]:
+    column, _, trend = text.rpartition("=")
+    return (column, trend) if column else (text, "auto")
+
+
+def _cuts(text: str) -> tuple[str, list[float]]:
+    column, _, values = text.rpartition("=")
+    try:
+        if column:
+            return column, [float(value) for value in values.split(",")]
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"expected a column and numbers, such as age=25,40, not {text!r}")

@@ -1,0 +1,104 @@
+"""Options that several credit commands share."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli.parsing import add_jobs_option, printable
+from deciban.errors import DecibanError
+
+if TYPE_CHECKING:
+    from deciban.credit import Scorecard
+
+
+def add_card(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="CARD.json", help="a card that `fit` wrote")
+
+
+def add_data(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a CSV (also compressed), Excel or Parquet file"
+    )
+    add_jobs_option(parser)
+    group = parser.add_argument_group(
+        "reading the table (each is found from the file if not given)"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet")
+    group.add_argument("--separator", metavar="MARK", help="between cells, such as ';' or tab")
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
+
+
+def reading(options: Namespace) -> dict[str, Any]:
+    """Call this before a table is opened: Polars sizes its pool when it is first imported."""
+    if options.jobs:
+        os.environ["POLARS_MAX_THREADS"] = str(options.jobs)
+    separator = "\t" if options.separator in ("tab", r"\t") else options.separator
+    given = {name: getattr(options, name) for name in ("sheet", "decimal", "encoding")}
+    return given | {"separator": separator}
+
+
+def add_policy(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the decision (rates are those of the development sample)")
+    choice = group.add_mutually_exclusive_group()
+    choice.add_argument("--cutoff", type=int, metavar="SCORE", help="approve from this score up")
+    choice.add_argument("--approval-rate", type=share, metavar="RATE", help="approve this share")
+    choice.add_argument(
+        "--bad-rate", type=share, metavar="RATE", help="approve as many as keep bads to this share"
+    )
+    choice.add_argument(
+        "--costs",
+        type=_costs,
+        metavar="LOSS,GAIN",
+        help="approve where it pays, given the loss on a bad loan and the gain on a good one",
+    )
+    group.add_argument(
+        "--reasons", metavar="FILE", help="a table of wordings, with the columns `column`, `reason`"
+    )
+
+
+def with_policy(scorecard: "Scorecard", options: Namespace) -> "Scorecard":
+    aims = {name: getattr(options, name) for name in ("approval_rate", "bad_rate", "costs")}
+    aims = {name: value for name, value in aims.items() if value is not None}
+    if aims or options.cutoff is not None:
+        scorecard = scorecard.with_cutoff(options.cutoff, **aims)
+    return scorecard.with_reasons(_wordings(options.reasons)) if options.reasons else scorecard
+
+
+def load(options: Namespace) -> "Scorecard":
+    from deciban.credit import Scorecard
+
+    return with_policy(Scorecard.load(options.card), options)
+
+
+def share(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise ArgumentTypeError(f"expected a share such as 0.05 or 5%, not {text!r}")
+    return value
+
+
+def show(text: str) -> None:
+    print(printable(text))
+
+
+def _costs(text: str) -> tuple[float, float]:
+    try:
+        loss, gain = map(float, text.split(","))
+    except ValueError:
+        raise ArgumentTypeError(f"expected two numbers such as 5000,400, not {text!r}") from None
+    return loss, gain
+
+
+def _wordings(path: str) -> dict[str, str]:
+    from deciban.credit import open_table
+
+    heads = ["column", "reason"]
+    table = open_table(path, expected=heads)
+    rows = table.read([table.need(head, "for the wordings") for head in heads]).rows()
+    if any(None in row for row in rows):
+        raise DecibanError(f"Every row of {table.name} needs a column and a reason.")
+    return {str(column): str(reason).strip() for column, reason in rows}

@@ -1,0 +1,46 @@
+"""`deciban credit score`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from deciban.cli.parsing import add_examples, add_json_option, note
+
+from .options import add_card, add_data, add_policy, load, reading, show
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_card(parser)
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help=".csv, .tsv, .xlsx or .parquet"
+    )
+    add_json_option(parser)
+    add_data(parser)
+    add_policy(parser)
+    add_examples(
+        parser,
+        "deciban credit score card.json applicants.csv --out scored.csv",
+        "deciban credit score card.json applicants.parquet --approval-rate 80% --out scored.xlsx",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    how_to_read = reading(options)
+    from dataclasses import asdict
+
+    from deciban.credit.output import check_destination
+    from deciban.credit.text import cutoffs_text
+
+    check_destination(options.out, options.card, options.reasons)
+    batch = load(options).score_file(options.data, options.out, **how_to_read)
+    if options.json:
+        print(json.dumps(asdict(batch)))
+    else:
+        show(f"Scored {batch.rows:,} rows and approved {batch.cutoff.approval_rate:.2%}.\n")
+        show(cutoffs_text(batch.cutoffs, batch.cutoff.score))
+    for text in batch.notes:
+        note(text)
+    if batch.rows_with_warnings:
+        note(
+            f"{batch.rows_with_warnings:,} rows hold values never seen; see the column `warnings`."
+        )

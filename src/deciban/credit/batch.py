@@ -1,0 +1,60 @@
+"""Scoring a file into a file, a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from deciban.errors import DecibanError
+from deciban.progress import with_progress
+
+from .card import Card
+from .distribution import Cutoff, Distribution
+from .outcomes import UNKNOWN, read_outcomes
+from .output import PathLike
+from .scoring import ADDED, find_columns, names_beside_added, score_chunk
+from .spelling import shown
+from .tables import Table
+from .tables.writing import write_table
+
+Scorer = Callable[[pl.DataFrame], pl.DataFrame]
+Mapper = Callable[[Scorer, Iterable[pl.DataFrame]], Iterable[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: int
+    rows_with_warnings: int
+    cutoff: Cutoff
+    cutoffs: list[Cutoff]
+    notes: list[str]
+
+
+def score_table(card: Card, table: Table, out: PathLike, mapper: Mapper = map) -> Batch:
+    """`mapper` applies a function to each chunk, here or elsewhere, and keeps their order."""
+    find_columns(card, table)
+    names = dict(zip(table.columns, names_beside_added(table.columns), strict=True))
+    for name in filter(ADDED.__contains__, table.columns):
+        table.note(f"The input's column {shown(name)} comes out as {shown(names[name])}.")
+    target = table.find(card.target.column)
+    spread, warned = Distribution.of_rows(np.empty(0, int), np.empty(0)), 0
+
+    def tallied() -> Iterator[pl.DataFrame]:
+        nonlocal spread, warned
+        scored = mapper(partial(score_chunk, card, decimal=table.decimal), table.chunks())
+        for chunk in with_progress(scored, "Scoring", unit="chunks"):
+            outcomes = np.full(chunk.height, UNKNOWN)
+            # Scoring needs no outcomes, so strange ones must not stop it.
+            with suppress(DecibanError):
+                if target:
+                    outcomes = read_outcomes(chunk.get_column(names[target]), card.target)
+            spread += Distribution.of_rows(chunk["score"].to_numpy(), outcomes)
+            warned += chunk["warnings"].count()
+            yield chunk
+
+    write_table(tallied(), out, table)
+    chosen, others = spread.cutoff(card.cutoff, card.scale), spread.cutoffs(card.scale, card.cutoff)
+    return Batch(int(spread.total.sum()), warned, chosen, others, table.notes)

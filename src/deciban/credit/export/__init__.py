@@ -1,0 +1,1 @@
+"""The card in forms that other programs run, with the same scores."""

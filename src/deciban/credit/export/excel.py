@@ -1,0 +1,125 @@
+"""The card as a workbook: a sheet to read, and a sheet whose formulas score applicants."""
+
+from typing import Any
+
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
+
+from deciban.credit.card import Card, Characteristic
+from deciban.credit.output import PathLike, writing
+from deciban.credit.tables.writing import new_workbook
+
+from .matching import spellings_by_bin
+
+CALCULATOR_ROWS = 200
+_BASE, _CUTOFF, _OFFSET, _FACTOR = (f"Card!$C${row}" for row in (2, 3, 4, 5))
+_POINTS_COLUMN, _FIRST_BIN_ROW = 2, 7
+_PROBABILITY = {"logit": "1/(1+EXP(-{}))", "probit": "NORMSDIST({})", "cloglog": "1-EXP(-EXP({}))"}
+
+
+def to_excel(card: Card, path: PathLike) -> None:
+    with writing(path) as draft, new_workbook(draft) as book:
+        sheet, calculator, lookup = map(book.add_worksheet, ("Card", "Calculator", "Lookup"))
+        bold = book.add_format({"bold": True})
+        _write_card(book, sheet, card, bold)
+        formulas, bin_row, lookup_row = [], _FIRST_BIN_ROW, 1
+        lookup.write_row(0, 0, ["column", "value", "points"], bold)
+        for characteristic in card.characteristics:
+            formula, lookup_row = _points_formula(lookup, characteristic, bin_row, lookup_row)
+            formulas.append(formula)
+            bin_row += len(characteristic.bins)
+        _write_calculator(book, calculator, card, formulas, bold)
+
+
+def _write_card(book: Any, sheet: Any, card: Card, bold: Any) -> None:
+    scale, percent = card.scale, book.add_format({"num_format": "0.00%"})
+    sheet.write_string(0, 0, f"Scorecard for {card.target.column}", bold)
+    settings = [
+        ("Base points", "added to one bin's points from each column", card.base_points),
+        ("Cut-off", "scores from here up are approved", card.cutoff),
+        ("Offset", f"{scale.link}(pd) = (offset - score) / factor", scale.offset),
+        ("Factor", f"{scale.pdo:g} points double the odds", scale.factor),
+    ]
+    for row, setting in enumerate(settings, start=1):
+        sheet.write_row(row, 0, setting)
+    heads = ["column", "bin", "points", "95% low", "95% high", "rows", "bad rate", "WoE", "reason"]
+    sheet.write_row(_FIRST_BIN_ROW - 1, 0, heads, bold)
+    bins = ((c, bin) for c in card.characteristics for bin in c.bins)
+    for row, (characteristic, bin) in enumerate(bins, start=_FIRST_BIN_ROW):
+        # `write` would still make a formula of text such as {=1+1}.
+        for column, text in (0, characteristic.column), (1, bin.label), (8, characteristic.reason):
+            sheet.write_string(row, column, text)
+        figures = [bin.points, *(bin.interval or (None, None)), bin.rows]
+        sheet.write_row(row, _POINTS_COLUMN, figures)
+        sheet.write(row, 6, bin.bad_rate, percent)
+        sheet.write(row, 7, bin.woe)
+    sheet.set_column(0, 1, 42)
+    sheet.freeze_panes(_FIRST_BIN_ROW, 0)
+
+
+def _points_formula(
+    lookup: Any, characteristic: Characteristic, bin_row: int, row: int
+) -> tuple[str, int]:
+    """A formula with `{cell}` for the value, and the next free row of the lookup sheet."""
+
+    def points(place: int) -> str:
+        return "Card!" + xl_rowcol_to_cell(bin_row + place, _POINTS_COLUMN, True, True)
+
+    def listing(entries: list[tuple[Any, int]]) -> tuple[str, str]:
+        nonlocal row
+        first = row
+        for value, place in entries:
+            lookup.write_string(row, 0, characteristic.column)
+            (lookup.write_string if isinstance(value, str) else lookup.write_number)(row, 1, value)
+            lookup.write_formula(row, 2, points(place), None, characteristic.bins[place].points)
+            row += 1
+        values, worth = ("Lookup!" + xl_range_abs(first, at, row - 1, at) for at in (1, 2))
+        return values, worth
+
+    missing = points(characteristic.missing_place)
+    if characteristic.kind == "category":
+        # Excel's TRIM also closes up inner spaces.
+        spellings = {
+            " ".join(filter(None, text.split(" "))): place
+            for place, texts in enumerate(spellings_by_bin(characteristic))
+            for text in texts
+        }
+        values, worth = listing([entry for entry in spellings.items() if entry[0]])
+        # MATCH would read * and ? in a category as wildcards.
+        same = f"--EXACT({values},LOWER(TRIM({{cell}})))"
+        other = points(characteristic.unseen_place)
+        formula = f"IF(SUMPRODUCT({same})>0,SUMPRODUCT({same},{worth}),{other})"
+        return f'IF(TRIM({{cell}})="",{missing},{formula})', row
+    number, formula = "IF(ISNUMBER({cell}),{cell},VALUE({cell}))", points(0)
+    if characteristic.cuts:
+        values, worth = listing([(cut, i + 1) for i, cut in enumerate(characteristic.cuts)])
+        formula = f"IFERROR(LOOKUP({number},{values},{worth}),{formula})"
+    if codes := [(code, i) for i, bin in enumerate(characteristic.bins) for code in bin.codes]:
+        values, worth = listing(codes)
+        formula = f"IFERROR(INDEX({worth},MATCH({number},{values},0)),{formula})"
+    return f'IF(IFERROR(AND({{cell}}<>"",ISNUMBER({number})),FALSE),{formula},{missing})', row
+
+
+def _write_calculator(book: Any, sheet: Any, card: Card, formulas: list[str], bold: Any) -> None:
+    """Inputs on the left, then score, pd and decision, then each column's points."""
+    count, as_text = len(formulas), book.add_format({"num_format": "@"})
+    heads = [*card.columns, "score", "pd", "decision", *(f"points: {c}" for c in card.columns)]
+    for column, head in enumerate(heads):
+        # Typed into a cell of any other format, the code 007 would become 7.
+        is_text = column < count and card.characteristics[column].kind == "category"
+        sheet.set_column(
+            column, column, min(max(len(head), 10), 30) + 2, as_text if is_text else None
+        )
+        sheet.write_string(0, column, head, bold)
+    sheet.freeze_panes(1, 0)
+    for row in range(1, CALCULATOR_ROWS + 1):
+        cells = [xl_rowcol_to_cell(row, column) for column in range(len(heads))]
+        score = cells[count]
+        results = [
+            f"{_BASE}+SUM({cells[count + 3]}:{cells[-1]})",
+            _PROBABILITY[card.scale.link].format(f"({_OFFSET}-{score})/{_FACTOR}"),
+            f'IF({score}>={_CUTOFF},"approve","decline")',
+            *(formula.format(cell=cell) for formula, cell in zip(formulas, cells, strict=False)),
+        ]
+        for column, formula in enumerate(results, start=count):
+            guarded = f'IF(COUNTA({cells[0]}:{cells[count - 1]})=0,"",{formula})'
+            sheet.write_formula(row, column, guarded, None, "")

@@ -1,0 +1,1 @@
+"""From a sample to a card. docs/credit/fitting.md explains each step."""

@@ -1,0 +1,155 @@
+"""Scoring rows. `score_chunk` depends on nothing but its arguments, so it can run anywhere."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from deciban.errors import DecibanError
+
+from .card import REASONS, Card, Characteristic
+from .distribution import probabilities
+from .placing import place_categories, place_numbers
+from .spelling import listed, name_key, shown
+from .tables import Table
+from .tables.columns import read_categories
+from .tables.numbers import Numbers, as_text, read_numbers
+from .tables.table import of_frame
+
+ADDED = ["score", "pd", "decision", *(f"reason_{i + 1}" for i in range(REASONS)), "warnings"]
+# A number is strange once it lies this share of the development range outside that range.
+_RANGE_MARGIN = 0.1
+# A column whose cuts are all below this holds fractions, not percentages.
+_LARGEST_FRACTION = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """One characteristic's bin for each row, and what was odd about which rows."""
+
+    bins: np.ndarray
+    cells: pl.Series
+    oddities: dict[str, np.ndarray]
+
+
+def score_chunk(card: Card, chunk: pl.DataFrame, decimal: str | None = ".") -> pl.DataFrame:
+    """The chunk's own columns, then those of `ADDED`. `decimal` is the table's decimal mark."""
+    placed = place_chunk(card, chunk, decimal)
+    points = points_of(card, [column.bins for column in placed])
+    scores = card.base_points + points.sum(axis=1)
+    decisions = pl.Series(["decline", "approve"]).gather((scores >= card.cutoff).astype(np.uint32))
+    added = [
+        pl.Series(scores),
+        pl.Series(probabilities(scores, card.scale), dtype=pl.Float64),
+        decisions,
+        *_reasons(card, points),
+        _warnings(card, placed, chunk.height),
+    ]
+    own = map(pl.Series.alias, chunk, names_beside_added(chunk.columns))
+    return pl.DataFrame([*own, *map(pl.Series.alias, added, ADDED)])
+
+
+def names_beside_added(names: list[str]) -> list[str]:
+    """An input column that is called `score`, say, comes out as `input_score`."""
+    taken, result = {*ADDED, *names}, []
+    for name in names:
+        if name in ADDED:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        result.append(name)
+    return result
+
+
+def find_columns(card: Card, table: Table) -> list[str]:
+    found = [table.find(name) for name in card.columns]
+    lacking = [name for name, match in zip(card.columns, found, strict=True) if match is None]
+    if lacking:
+        unused = [n for n in table.columns if name_key(n) not in set(map(name_key, card.columns))]
+        others = f" Its other columns are {listed(unused)}." if unused else ""
+        raise DecibanError(f"{table.name} lacks {listed(lacking)}, which the card needs.{others}")
+    return [name for name in found if name is not None]
+
+
+def place_chunk(card: Card, chunk: pl.DataFrame, decimal: str | None) -> list[Placed]:
+    names = find_columns(card, of_frame(chunk, "The table"))
+    return [
+        _place(characteristic, chunk.get_column(name), decimal)
+        for characteristic, name in zip(card.characteristics, names, strict=True)
+    ]
+
+
+def points_of(card: Card, bins: list[np.ndarray]) -> np.ndarray:
+    """A row for each applicant and a column for each characteristic."""
+    tables = (np.array([bin.points for bin in c.bins]) for c in card.characteristics)
+    return np.array([table.take(places) for table, places in zip(tables, bins, strict=True)]).T
+
+
+def _place(characteristic: Characteristic, cells: pl.Series, decimal: str | None) -> Placed:
+    if characteristic.kind == "category":
+        bins, is_unseen = place_categories(characteristic, *read_categories(cells))
+        oddities = {"is a category never seen": is_unseen}
+        is_gap = bins == characteristic.missing_place
+    else:
+        numbers = read_numbers(cells, decimal)
+        values = _in_the_cards_unit(characteristic, numbers)
+        bins = place_numbers(characteristic, values)
+        is_gap = np.isnan(values) & ~numbers.unreadable
+        oddities = {
+            "is not a number, and was scored as missing": numbers.unreadable,
+            "is a special code never seen": (bins == characteristic.missing_place)
+            & ~np.isnan(values),
+        }
+        if characteristic.seen:
+            low, high = characteristic.seen
+            margin = _RANGE_MARGIN * (high - low)
+            floor = max(low - margin, 0) if low >= 0 else low - margin
+            is_outside = (values < floor) | (values > high + margin)
+            oddities["is outside the range seen"] = is_outside & (bins < len(characteristic.ranges))
+    if not characteristic.bins[characteristic.missing_place].rows:
+        oddities["is missing, which was never seen"] = is_gap
+    return Placed(bins, cells, {text: rows for text, rows in oddities.items() if rows.any()})
+
+
+def _in_the_cards_unit(characteristic: Characteristic, numbers: Numbers) -> np.ndarray:
+    """A spreadsheet holds 12% as 0.12 but saves it to CSV as `12%`."""
+    values = numbers.values
+    if not characteristic.cuts:
+        return values
+    holds_fractions = max(map(abs, characteristic.cuts)) <= _LARGEST_FRACTION
+    if numbers.percent.any():
+        if holds_fractions and not characteristic.is_percent:
+            return np.where(numbers.percent, np.round(values / 100, 12), values)
+    elif characteristic.is_percent and not holds_fractions:
+        sizes = np.abs(values[np.abs(values) > 0])
+        if len(sizes) >= 10 and sizes.max() <= _LARGEST_FRACTION and (sizes % 1).any():
+            raise DecibanError(
+                f"The card has {shown(characteristic.column)} in percent (12 for 12%), but this "
+                "table seems to hold fractions (0.12). Multiply that column by 100."
+            )
+    return values
+
+
+def _reasons(card: Card, points: np.ndarray) -> list[pl.Series]:
+    """The columns that fall furthest short of their best bin. A tie goes to the card's order."""
+    count = len(card.characteristics)
+    lost = np.array([c.best_points for c in card.characteristics]) - points
+    ranked = np.ascontiguousarray(np.arange(count) - lost * (count + 1))
+    ranked.sort(axis=1)
+    wordings = pl.Series([*(c.reason for c in card.characteristics), None], dtype=pl.String)
+    places = np.full((REASONS, len(points)), count, np.uint32)
+    worst = ranked[:, :REASONS].T
+    places[: len(worst)] = np.where(worst < 0, worst % (count + 1), count)
+    return [wordings.gather(row) for row in places]
+
+
+def _warnings(card: Card, placed: list[Placed], height: int) -> pl.Series:
+    warnings = pl.repeat(None, height, dtype=pl.String, eager=True)
+    for name, column in zip(card.columns, placed, strict=True):
+        for text, is_odd in column.oddities.items():
+            rows = np.flatnonzero(is_odd)
+            cells = as_text(column.cells.gather(rows)).str.strip_chars().str.slice(0, 40)
+            said = " " if text.startswith("is missing") else ": '" + cells + "' "
+            earlier = (warnings.gather(rows) + "; ").fill_null("")
+            warnings.scatter(rows, earlier + name + said + text)
+    return warnings

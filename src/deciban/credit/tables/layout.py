@@ -1,0 +1,97 @@
+"""Where the table lies in a sheet or text file: below any title, above any totals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from deciban.credit.spelling import name_key, shown
+from deciban.errors import DecibanError
+
+from . import limits
+from .table import Table, check_names, pick
+
+SAMPLE_ROWS = 500
+_TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totaal", "totale", "合计"}
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int
+    # One for each position, made up where the cell is empty.
+    names: list[str]
+    # Those with a name or with values.
+    used: list[str]
+    # How many of the expected names it holds.
+    matches: int
+
+
+def find_header(rows: list[list[str]], expected: Sequence[str], table: str) -> Header:
+    """The first row with the most of the expected names, or else the first nearly full one."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        raise DecibanError(f"{table} is empty.")
+    if max(filled) > limits.COLUMNS:
+        check_names(max(rows, key=len), table)
+    wanted = set(map(name_key, expected))
+    top = rows[: limits.ROWS_ABOVE_HEADER + 1]
+    matches = [len(wanted.intersection(map(name_key, row))) for row in top]
+    candidates = [i for i, count in enumerate(matches) if count == max(matches)]
+    fullest = max(filled[i] for i in candidates)
+    at = next(i for i in candidates if filled[i] > 0.6 * fullest or not fullest)
+    below = [row for row in rows[at + 1 :] if any(map(str.strip, row))]
+    width = max(len(rows[at]), min(map(len, below), default=0))
+    given = rows[at] + [""] * (width - len(rows[at]))
+    names = [cell if cell.strip() else f"unnamed_{i + 1}" for i, cell in enumerate(given)]
+    used = [
+        name
+        for i, name in enumerate(names)
+        if given[i].strip() or any(row[i].strip() for row in below if i < len(row))
+    ]
+    check_names(names, table)
+    return Header(at, names, used, matches[at])
+
+
+def tidy(chunks: Iterator[pl.DataFrame], header: Header, table: Table) -> Iterator[pl.DataFrame]:
+    """Drop empty rows, empty unnamed columns and a closing row of totals."""
+    held, empty_rows = None, 0
+    for chunk in chunks:
+        for name in set(header.names) - set(header.used):
+            if not _is_blank(chunk.get_column(name)).all():
+                raise DecibanError(f"{table.name} has values in a column with no name. Name it.")
+        kept = _without_empty_rows(pick(chunk, header.used))
+        empty_rows += chunk.height - kept.height
+        if held is not None and held.height and kept.height:
+            yield held
+        if held is None or kept.height:
+            held = kept
+    if empty_rows:
+        table.note(f"Skipped {empty_rows:,} empty rows in {table.name}.")
+    if held is None:
+        held = pl.DataFrame(schema=dict.fromkeys(header.used, pl.String))
+    if held.height > 1 and _ends_in_totals(held.to_series(0)):
+        table.note(f"Skipped the last row of {table.name}, {shown(held[-1, 0])}, as totals.")
+        held = held.head(-1)
+    yield held
+
+
+def _is_blank(cells: pl.Series) -> np.ndarray:
+    if cells.dtype == pl.String:
+        return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
+    return cells.is_null().to_numpy()
+
+
+def _without_empty_rows(chunk: pl.DataFrame) -> pl.DataFrame:
+    empty = np.ones(chunk.height, bool)
+    for cells in chunk:
+        empty &= _is_blank(cells)
+        if not empty.any():
+            return chunk
+    return chunk.filter(pl.Series(~empty))
+
+
+def _ends_in_totals(first: pl.Series) -> bool:
+    last = first[-1]
+    is_word = isinstance(last, str) and name_key(last).rstrip(":") in _TOTALS
+    return is_word and (first == last).sum() == 1

@@ -1,0 +1,13 @@
+"""What a table may hold. Each is stated in docs/credit/tables.md."""
+
+COLUMNS = 5_000
+ROW_BYTES = 2 << 20
+ROWS_ABOVE_HEADER = 100
+# Only fitting holds a whole table; scoring and validation stream.
+CELLS_IN_MEMORY = 100_000_000
+BYTES_IN_MEMORY = 2 << 30
+WORKBOOK_UNPACKED_BYTES = 1 << 30
+WORKBOOK_CELLS = 25_000_000
+# Tables of real applicants pack about tenfold.
+PACKING_RATIO = 500
+UNPACKED_BYTES_UNCHECKED = 64 << 20

@@ -1,0 +1,116 @@
+"""From a path or a data frame to a `Table`."""
+
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from deciban.credit.spelling import shown
+from deciban.errors import DecibanError
+
+from .layout import SAMPLE_ROWS
+from .numbers import decimal_mark
+from .table import Reading, Table, check_names, chunk_rows, of_frame
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def open_table(data: Any, reading: Reading | None = None, expected: Sequence[str] = ()) -> Table:
+    """Open a CSV, Excel or Parquet file, a pandas or Polars frame, or a list of dicts.
+
+    `expected` names columns that the table should have, which helps to find its sheet and header.
+    """
+    if isinstance(data, Table):
+        return data
+    reading = reading or Reading()
+    if reading.decimal not in (None, ".", ","):
+        raise DecibanError(f"The decimal mark is '.' or ',', not {shown(reading.decimal)}.")
+    separator = reading.separator
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n' or separator > "~"):
+        raise DecibanError(f"The separator is one plain character, not {shown(separator)}.")
+    if isinstance(data, str | os.PathLike):
+        table = _open_file(Path(data), reading, expected)
+    else:
+        table = of_frame(_frame(data), "the table")
+    if reading.decimal:
+        table.decimal = reading.decimal
+    elif not table.is_all_text:
+        head = next(table.chunks()).head(SAMPLE_ROWS)
+        texts = [cells.rename("") for cells in head if cells.dtype == pl.String]
+        table.decimal = decimal_mark(pl.concat(texts)) if texts else None
+    return table
+
+
+def _open_file(path: Path, reading: Reading, expected: Sequence[str]) -> Table:
+    if not path.is_file():
+        cause = "is not an ordinary file" if path.exists() else "does not exist"
+        raise DecibanError(f"{path} {cause}. Give a CSV, Excel or Parquet file.")
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"PAR1":
+        return _open_parquet(path)
+    if magic == _OLD_EXCEL or (magic == b"PK\x03\x04" and _is_workbook(path)):
+        from .workbook import open_workbook
+
+        return open_workbook(path, reading, expected)
+    from .delimited import open_delimited
+
+    return open_delimited(path, reading, expected)
+
+
+def _is_workbook(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not {"[Content_Types].xml", "content.xml"}.isdisjoint(archive.namelist())
+    except zipfile.BadZipFile:
+        raise DecibanError(f"{path.name} is damaged or cut short.") from None
+
+
+def _open_parquet(path: Path) -> Table:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    def damaged(error: Exception) -> DecibanError:
+        return DecibanError(f"{path.name} is a damaged Parquet file: {shown(error)}.")
+
+    def chunks() -> Iterator[pl.DataFrame]:
+        try:
+            with parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
+                if not file.metadata.num_rows:
+                    yield pl.DataFrame(schema.empty_table())
+                yield from map(pl.DataFrame, file.iter_batches(chunk_rows(len(schema))))
+        except (OSError, pa.ArrowException, pl.exceptions.PolarsError) as error:
+            raise damaged(error) from None
+
+    try:
+        schema = parquet.read_schema(path)
+    except (OSError, pa.ArrowException) as error:
+        raise damaged(error) from None
+    check_names(schema.names, path.name)
+    return Table(path.name, schema.names, chunks, arrow_schema=schema)
+
+
+def _frame(data: Any) -> pl.DataFrame:
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        check_names(list(map(str, data.columns)), "the table")
+        return pl.DataFrame([_from_pandas(str(name), cells) for name, cells in data.items()])
+    try:
+        rows = [data] if isinstance(data, dict) and not _holds_columns(data) else data
+        return pl.DataFrame(rows, strict=False, infer_schema_length=None)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise DecibanError(f"Expected a path or a data frame: {shown(error)}.") from None
+
+
+def _holds_columns(data: dict[str, Any]) -> bool:
+    return all(hasattr(cells, "__len__") and not isinstance(cells, str) for cells in data.values())
+
+
+def _from_pandas(name: str, cells: Any) -> pl.Series:
+    if cells.dtype == object or str(cells.dtype).startswith(("category", "period", "interval")):
+        cells = cells.astype("string")
+    return pl.Series(name, cells)

@@ -1,0 +1,139 @@
+"""Writing chunks of rows as CSV, Excel or Parquet, so that text stays text."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from deciban.credit.output import PathLike, writing
+from deciban.errors import DecibanError
+
+from .numbers import as_text, is_number
+from .table import Table
+
+_FORMULA = r"^\s*(?:[=@＝]|[+\-]+\s*[^\s+\-])"
+# Text that Excel shows the same as a number: no leading or trailing zeros, at most 15 digits.
+_PLAIN_NUMBER = re.compile(r"0|-?(?=.{1,15}$)(?:[1-9]\d*|(?:0|[1-9]\d*)\.\d*[1-9])", re.ASCII)
+EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_576, 32_767
+
+
+def write_table(chunks: Iterable[pl.DataFrame], path: PathLike, source: Table) -> None:
+    """The format follows the extension. The first columns of each chunk are those of `source`."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise DecibanError(f"End the name {path} in .csv, .tsv, .xlsx or .parquet.")
+    with writing(path) as draft:
+        _WRITERS[suffix](iter(chunks), draft, source)
+
+
+def escape_formulas(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run. Signed numbers stay."""
+    risky = cells.str.contains(_FORMULA).arg_true()
+    suspects = cells.gather(risky)
+    risky = risky.filter(suspects.cast(pl.Float64, strict=False).is_finite().not_().fill_null(True))
+    if len(risky):
+        risky = risky.filter(~is_number(cells.gather(risky)))
+    return cells.clone().scatter(risky, "'" + cells.gather(risky)) if len(risky) else cells
+
+
+def _write_delimited(chunks: Iterator[pl.DataFrame], path: Path, source: Table) -> None:
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    with path.open("wb") as file:
+        for count, chunk in enumerate(chunks):
+            if not count:
+                names = escape_formulas(pl.Series(chunk.columns))
+                pl.DataFrame([names.to_list()], orient="row").write_csv(
+                    file, include_header=False, separator=separator
+                )
+            safe = [c if c.dtype.is_numeric() else escape_formulas(as_text(c)) for c in chunk]
+            pl.DataFrame(safe).write_csv(file, include_header=False, separator=separator)
+
+
+def _write_parquet(chunks: Iterator[pl.DataFrame], path: Path, source: Table) -> None:
+    from pyarrow import parquet
+
+    first = next(chunks)
+    schema = first.to_arrow().schema
+    for i, field in enumerate(source.arrow_schema or []):
+        schema = schema.set(i, field.with_name(schema.names[i]))
+    if source.arrow_schema and schema.names[: len(source.columns)] == source.columns:
+        schema = schema.with_metadata(source.arrow_schema.metadata or {})
+    with parquet.ParquetWriter(path, schema) as writer:
+        for chunk in chain([first], chunks):
+            writer.write_table(chunk.to_arrow().cast(schema))
+
+
+@contextmanager
+def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
+    """A workbook in which no string becomes a formula or a link by itself."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    # Its scratch files hold applicants' data, so they must not outlive a failure.
+    with TemporaryDirectory() as scratch:
+        safe = {"strings_to_formulas": False, "strings_to_urls": False, "tmpdir": scratch}
+        book = Workbook(path, safe | options)
+        yield book
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _write_excel(chunks: Iterator[pl.DataFrame], path: Path, source: Table) -> None:
+    with new_workbook(path, constant_memory=True, remove_timezone=True) as book:
+        sheet, row = book.add_worksheet("Scores"), 0
+        sheet.freeze_panes(1, 0)
+        for chunk in chunks:
+            if row + chunk.height >= EXCEL_ROWS:
+                raise DecibanError(f"Excel holds {EXCEL_ROWS - 1:,} rows. Write CSV or Parquet.")
+            if not row:
+                for column, name in enumerate(chunk.columns):
+                    sheet.write_string(0, column, name)
+            untyped = len(source.columns) if source.is_all_text else 0
+            writers = [_cell_writer(book, sheet, c, i < untyped) for i, c in enumerate(chunk)]
+            for cells in chunk.iter_rows():
+                row += 1
+                for column, cell in enumerate(cells):
+                    if cell is not None:
+                        writers[column](row, column, cell)
+
+
+def _cell_writer(book: Any, sheet: Any, cells: pl.Series, is_untyped: bool) -> Callable[..., Any]:
+    def text(row: int, column: int, cell: Any) -> None:
+        cell = str(cell)
+        if len(cell) > EXCEL_CHARACTERS:
+            raise DecibanError(f"Row {row} has a cell too long for Excel. Write CSV or Parquet.")
+        if is_untyped and _PLAIN_NUMBER.fullmatch(cell):
+            sheet.write_number(row, column, float(cell))
+        else:
+            sheet.write_string(row, column, cell)
+
+    def number(row: int, column: int, cell: Any) -> None:
+        if math.isfinite(cell) and (isinstance(cell, float) or abs(cell) < 10**15):
+            sheet.write_number(row, column, cell)
+        elif not math.isnan(cell):
+            text(row, column, cell)
+
+    if cells.dtype in (pl.Date, pl.Datetime):
+        shape = "yyyy-mm-dd" if cells.dtype == pl.Date else "yyyy-mm-dd hh:mm:ss"
+        style = book.add_format({"num_format": shape})
+        return lambda row, column, cell: sheet.write_datetime(row, column, cell, style)
+    if cells.dtype == pl.Boolean:
+        return sheet.write_boolean
+    return number if cells.dtype.is_numeric() else text
+
+
+_WRITERS = {
+    ".csv": _write_delimited,
+    ".txt": _write_delimited,
+    ".tsv": _write_delimited,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_excel,
+}
