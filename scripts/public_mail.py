@@ -59,7 +59,9 @@ def written() -> Iterator[Sample]:
     for path in sorted(WRITTEN_MAIL.rglob("*.mbox")):
         for number, mail in enumerate(read_sources([path])):
             spam = path.parent.name == "spam"
-            sample = _sample(Path(mail.source).name, path.stem, "written", spam, parse(mail.raw))
+            # The spam's hosts were made harmless, which must not become a sign of spam.
+            message = parse(re.sub(rb"\.(?:example|invalid)\b(?!\.)", b".com", mail.raw))
+            sample = _sample(Path(mail.source).name, path.stem, "written", spam, message)
             sample.fold = number % FOLDS
             yield sample
 

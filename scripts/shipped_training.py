@@ -102,9 +102,12 @@ def _fit_points(samples: list[Sample], margins: np.ndarray) -> Points:
     )
     text, *tests, _ = found.weights.round(2).tolist()
     scores = matrix @ [text, *tests]
-    cut = np.quantile(scores[~spam], 1 - BUDGET, weights=weights[~spam], method="inverted_cdf")
-    base = round(THRESHOLD - float(cut), 2) - 0.01
-    slope, intercept = fit_log_odds(scores + base, spam, stated.slope, stated.intercept)
+    # List mail is plentiful and easy, so it would use up little of the budget and lower the cut.
+    hard_ham = ~spam & np.array([sample.part != "lists" for sample in samples])
+    base = round(THRESHOLD - float(np.quantile(scores[hard_ham], 1 - BUDGET)), 2)
+    # A stranger's share of spam is unknown, so the probability takes it to be a half.
+    even = _POINTS_STRENGTH * weights
+    slope, intercept = fit_log_odds(scores + base, spam, stated.slope, stated.intercept, even)
     return replace(
         stated,
         base=base,

@@ -6,7 +6,11 @@ from deciban.linear import fit
 
 
 def fit_log_odds(
-    scores: np.ndarray, labels: np.ndarray, slope: float, intercept: float
+    scores: np.ndarray,
+    labels: np.ndarray,
+    slope: float,
+    intercept: float,
+    weights: np.ndarray | None = None,
 ) -> tuple[float, float]:
     """Slope and intercept of the log-odds in `scores`, moved from the given ones by the data.
 
@@ -16,6 +20,7 @@ def fit_log_odds(
     found = fit(
         np.column_stack([scores, np.ones(len(scores))]),
         labels,
+        sample_weight=weights,
         fit_intercept=False,
         prior=[slope, intercept],
         signs=[1, 0],

@@ -11,7 +11,8 @@ from .named import Test
 TESTS = {
     "LINK_UNKNOWN": Test(0.3, "Leads to a site that is not well known"),
     "LINK_ELSEWHERE": Test(0.6, "Leads to an unknown or rented site that is not the sender's"),
-    "LINK_CHEAP_DOMAIN": Test(1.5, "Leads to an unknown domain with a throwaway ending"),
+    "LINK_THROWAWAY_DOMAIN": Test(1.8, "Leads to an unknown domain with a throwaway ending"),
+    "LINK_CHEAP_DOMAIN": Test(0.7, "Leads to an unknown domain with a cheap ending"),
     "LINK_RANDOM_DOMAIN": Test(1.2, "Leads to a domain whose name looks made up at random"),
     "LINK_FREE_HOSTING": Test(2.2, "Leads to a page on free or rented hosting"),
     "LINK_SHORTENED": Test(1.0, "A link shortener hides where it leads"),
@@ -50,7 +51,9 @@ def _sites(facts: Facts) -> Iterator[str]:
     sites = facts.main_sites
     if any(not site.known and not site.rented for site in sites):
         yield "LINK_UNKNOWN"
-    if any(site.cheap for site in sites):
+    if any(site.throwaway for site in sites):
+        yield "LINK_THROWAWAY_DOMAIN"
+    elif any(site.cheap for site in sites):
         yield "LINK_CHEAP_DOMAIN"
     if any(site.random for site in sites):
         yield "LINK_RANDOM_DOMAIN"

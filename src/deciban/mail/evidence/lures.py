@@ -31,6 +31,7 @@ TESTS = {
         1.5, "A warning, prize or bill is about a brand that did not send it"
     ),
     "LURE_FROM_FREE_MAIL": Test(1.2, "A warning, prize or loan comes from a free mailbox"),
+    "LURE_ON_CHEAP_DOMAIN": Test(1.0, "A cure, prize, date or loan is offered from a cheap domain"),
     "LURE_CALLBACK": Test(2.5, "A bill from a doubtful sender asks for a phone call"),
     "LURE_WRITE_TO_FREE_MAIL": Test(1.2, "An offer of money names a free mailbox to write to"),
     "ATTACHMENT_PROGRAM": Test(3.0, "Has a program, script or disk image attached"),
@@ -105,6 +106,11 @@ def _words(facts: Facts) -> Iterator[str]:
             yield "LURE_BORROWS_BRAND"
     if author.free_mail and counts["threat"] + counts["prize"] + counts["finance"] >= 2:
         yield "LURE_FROM_FREE_MAIL"
+    sells = counts["cure"] + counts["prize"] + counts["adult"] + counts["finance"]
+    if sells >= 2 and any(
+        site.cheap or site.throwaway for site in facts.origins + facts.main_sites
+    ):
+        yield "LURE_ON_CHEAP_DOMAIN"
     doubtful = borrows or author.free_mail or facts.to_many_or_nobody
     doubtful |= "renewal brand" in counts and not author.famous
     if doubtful and "bill" in counts and "hotline" in counts and _PHONE.search(facts.text):

@@ -67,7 +67,8 @@ PHRASES = {
     |second trick|this simple|morning ritual|second ritual|root cause|real cause|breakthrough
     |miracle|shocking|harvard|researchers have|scientists have|watch this|watch the video
     |watch now|short video|taken down|without surgery|without pills|no prescription|keto|cbd
-    |gummies|supplement|flushes|ancient""",
+    |gummies|supplement|knee pain|artery|arteries|harvard study|stanford|nobel prize|big secret
+    |flushes|ancient""",
     "adult": """hot singles|local singles|sexy|horny|hookup|hook up|nudes|naked|milf|my photos
     |my profile|ukrainian women|ukrainian girls|russian women|russian girls|asian women|lonely
     |dating site|porn|xxx|in bed|sex tonight|meet women|single women""",
@@ -89,8 +90,9 @@ PHRASES = {
     |our factory|our services|bulk email|发票|代开|贵公司|优惠""",
     "bill": """has been charged|will be charged|been debited|will be debited|will be deducted
     |auto-renewed|auto renewed|auto renewal|auto-renewal|auto-debit|been renewed|set to renew
-    |your order|order id|order number|your purchase|transaction id|transaction|invoice|receipt
-    |billing statement|your payment|subscription""",
+    |your order|order date|order no|renewal date|membership id|order id|order number
+    |your purchase|transaction id|transaction|invoice|receipt|billing statement|your payment
+    |subscription""",
     "renewal brand": """norton|lifelock|life-lock|mcafee|geek squad|geeksquad|pay pal|webroot
     |windows defender|bitcoin purchase|btc""",
     "hotline": """help desk|helpdesk|help line|helpline|hotline|toll free|toll-free|call us

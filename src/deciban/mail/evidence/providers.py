@@ -14,14 +14,17 @@ FREE_MAIL = frozenset(
 _FREE_MAIL_NAMES = frozenset("yahoo hotmail outlook live gmx yandex".split())
 
 # Endings that cost next to nothing in the first year, which suits a domain used for one week.
-CHEAP_ENDINGS = frozenset(
-    """shop top xyz click cfd sbs cyou icu buzz bond rest bar beauty hair skin makeup quest monster
-    lol mom pics boats autos homes motorcycles yachts christmas cam space site online store fun
-    website pw tk ml ga cf gq win bid loan men stream download racing review date trade party
-    faith cricket accountant work help lat wiki forum club vip best live life today world digital
-    ink qpon uno su ru.com sa.com za.com my.id biz.id web.id""".split()
+THROWAWAY_ENDINGS = frozenset(
+    """top click cfd sbs cyou icu buzz bond rest bar hair skin makeup quest monster lol mom pics
+    boats autos homes motorcycles yachts christmas cam pw tk ml ga cf gq win bid loan men stream
+    download racing review date trade party faith cricket accountant help lat forum vip best qpon
+    uno su ru.com sa.com za.com my.id biz.id web.id""".split()
 )
-# Cheap too, but many honest firms use them.
+# As cheap, but small shops and people's own sites use them too.
+CHEAP_ENDINGS = frozenset(
+    """shop store online site website space fun xyz club live life today world digital work wiki
+    ink beauty""".split()
+)
 LOW_COST_ENDINGS = frozenset("info biz us cn ru cc pro me in ws".split())
 
 # Beyond those that the Public Suffix List names.
@@ -61,7 +64,7 @@ MAILING_SERVICES = frozenset(
     sailthru.com govdelivery.com lnks.gd acemlna.com emsd1.com cheetahmail.com emarsys.net
     facebookmail.com redditmail.com substackcdn.com googlegroups.com urldefense.com
     proofpoint.com mimecastprotect.com onelink.me app.link aka.ms g.co c.gle images-amazon.com
-    media-amazon.com ssl-images-amazon.com paypalobjects.com microsoftonline.com""".split()
+    media-amazon.com ssl-images-amazon.com email-marriott.com paypalobjects.com microsoftonline.com""".split()
 )
 
 

@@ -13,7 +13,8 @@ from .spelling import looks_random
 
 TESTS = {
     "SENDER_UNKNOWN": Test(0.6, "Sent from a domain that is not well known"),
-    "SENDER_CHEAP_DOMAIN": Test(2.0, "Sent from an unknown domain with a throwaway ending"),
+    "SENDER_THROWAWAY_DOMAIN": Test(2.2, "Sent from an unknown domain with a throwaway ending"),
+    "SENDER_CHEAP_DOMAIN": Test(1.3, "Sent from an unknown domain with a cheap ending"),
     "SENDER_LOW_COST_DOMAIN": Test(0.5, "Sent from an unknown domain with a low-cost ending"),
     "SENDER_RANDOM_DOMAIN": Test(2.0, "Sent from a domain whose name looks made up at random"),
     "SENDER_RENTED_DOMAIN": Test(2.2, "Sent from a name that a hosting firm hands out"),
@@ -21,7 +22,7 @@ TESTS = {
     "SENDER_HEADER_MALFORMED": Test(1.5, "The Sender header holds random letters, not an address"),
     "REPLY_TO_FREE_MAIL": Test(2.0, "Replies go to a free mailbox that is not the sender's"),
     "REPLY_TO_STRANGER": Test(0.6, "Replies go to an unknown domain that is not the sender's"),
-    "BRAND_IN_NAME": Test(2.0, "The sender's name claims a brand that its domain does not own"),
+    "BRAND_IN_NAME": Test(1.7, "The sender's name claims a brand that its domain does not own"),
     "BRAND_IN_DOMAIN": Test(1.5, "An unknown sender or link domain borrows a brand's name"),
     "BRAND_FROM_ELSEWHERE": Test(1.5, "From a famous domain, but bounces go to a stranger"),
     "FREE_MAIL_AS_OFFICE": Test(1.2, "A free mailbox poses as a department or an official"),
@@ -64,7 +65,9 @@ def _domains(facts: Facts) -> Iterator[str]:
             yield "SENDER_UNKNOWN"
         if any(origin.rented for origin in strangers):
             yield "SENDER_RENTED_DOMAIN"
-        if any(origin.cheap for origin in strangers):
+        if any(origin.throwaway for origin in strangers):
+            yield "SENDER_THROWAWAY_DOMAIN"
+        elif any(origin.cheap for origin in strangers):
             yield "SENDER_CHEAP_DOMAIN"
         elif any(origin.low_cost for origin in strangers):
             yield "SENDER_LOW_COST_DOMAIN"

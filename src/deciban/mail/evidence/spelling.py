@@ -9,7 +9,7 @@ _SPOKEN = re.compile(
     "[stcpgwzk]h|[bcdfgkpt][rl]|s[ctpkmnlwz]|[nrl][b-df-hj-np-tv-xz]|[b-df-hj-np-tv-xz]s|ck|[cfpx]t"
     "|m[bp]|cz|t[zw]|pf|([b-df-hj-np-tv-xz])\\1"
 )
-_RARE_LETTERS = re.compile("q(?!u)|[jxvw](?=[b-df-gj-kmp-qv-xz])|(?<=[b-df-hjkmpqv-x])[jxqvz]")
+_RARE_LETTERS = re.compile("q(?![uia])|[jxvw](?=[b-df-gj-kmp-qv-xz])|(?<=[b-df-hjkmpqv-x])[jxqvz]")
 _LETTERS_AND_DIGITS = re.compile(r"(?:[a-z]+\d+){3}")
 
 

@@ -19,6 +19,7 @@ class Standing(NamedTuple):
     famous: bool = False  # a brand that is often forged
     rented: bool = False
     # These are only ever said of a domain that is not known.
+    throwaway: bool = False
     cheap: bool = False
     low_cost: bool = False
     random: bool = False
@@ -44,6 +45,7 @@ def standing_of(host: str, known_domains: Container[str]) -> Standing:
         label,
         known=False,
         rented=rented,
+        throwaway=ending in providers.THROWAWAY_ENDINGS,
         cheap=ending in providers.CHEAP_ENDINGS,
         low_cost=ending in providers.LOW_COST_ENDINGS,
         random=any(map(looks_random, host.split(".")[-5:-1])),

@@ -20,8 +20,6 @@ from .replay import HeldOut, labels_of
 # How far the points are expected to lie from where they start (a standard deviation).
 _BASE_SPREAD = 1.5
 _SIGNAL_SPREAD = 0.15
-# Where the start's threshold lies on the scale of log-odds between equally likely classes.
-_START_CUT = 3.0
 # A small matrix is not worth importing SciPy for.
 _MAX_DENSE_CELLS = 2_000_000
 
@@ -50,7 +48,10 @@ def fit_points(
     fired = {name for row in rows for name in row.tests} & catalogue.keys()
     tests = sorted(name for name in fired if not catalogue[name].fixed)
     matrix, labels = _matrix(rows, signals, tests), labels_of(rows)
-    prior = [start.base - THRESHOLD + _START_CUT, *start.signals.values()]
+    # The fit puts even odds at 0. The start has them, and its threshold, here:
+    even = -start.intercept / start.slope
+    start_cut = THRESHOLD - even
+    prior = [start.base - even, *start.signals.values()]
     prior += [start.tests.get(name, catalogue[name].points) for name in tests]
     spreads = np.array(
         [
@@ -72,9 +73,9 @@ def fit_points(
     )
     fresh = np.array([row.fresh for row in rows])
     margins, labels = (matrix @ found.weights)[fresh], labels[fresh]
-    slope, intercept = fit_log_odds(margins, labels, 1.0, 0.0)
+    slope, intercept = fit_log_odds(margins, labels, start.slope, 0.0)
     log_odds = slope * margins + intercept
-    shift = THRESHOLD - cut_for_budget(margins, labels, log_odds, settings.budget, _START_CUT)
+    shift = THRESHOLD - cut_for_budget(margins, labels, log_odds, settings.budget, start_cut)
     base, *weights = found.weights.tolist()
     points = replace(
         start,
