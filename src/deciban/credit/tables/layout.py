@@ -10,6 +10,7 @@ from deciban.credit.spelling import name_key, shown
 from deciban.errors import DecibanError
 
 from . import limits
+from .numbers import as_text
 from .table import Table, check_names, pick
 
 SAMPLE_ROWS = 500
@@ -78,7 +79,7 @@ def tidy(chunks: Iterator[pl.DataFrame], header: Header, table: Table) -> Iterat
 
 def _is_blank(cells: pl.Series) -> np.ndarray:
     if cells.dtype == pl.String:
-        return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
+        return (as_text(cells).str.strip_chars() == "").fill_null(True).to_numpy()
     return cells.is_null().to_numpy()
 
 

@@ -74,6 +74,8 @@ def is_number(cells: pl.Series) -> pl.Series:
 
 
 def as_text(cells: pl.Series) -> pl.Series:
+    if cells.name.startswith("^"):  # Polars' text functions would take the name for a pattern.
+        cells = cells.alias(f" {cells.name}")
     try:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:

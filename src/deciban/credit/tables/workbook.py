@@ -78,7 +78,7 @@ def _best_sheet(
     best, best_rank = None, (-1, False)
     others: list[str] = []
     for name in names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height * sheet.width > limits.WORKBOOK_CELLS:
             raise _too_large(path)
         if not sheet.height:

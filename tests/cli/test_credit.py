@@ -1,0 +1,113 @@
+import re
+import resource
+import shlex
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import applicants
+from support.command import DECIBAN, deciban, json_lines
+
+ROOT = Path(__file__).parents[2]
+FIT = ["--target", "status", "--bad", "default"]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    applicants.write_csv("loans.csv", applicants.rows())
+    applicants.scorecard().save("card.json")
+    return tmp_path
+
+
+def test_fit_score_export_and_validate(folder):
+    fitted = deciban("credit", "fit", "loans.csv", *FIT, "--special", "-9,-8", "--out", "new.json")
+    assert b"code -9" in fitted.stdout
+    assert b"Left out 'application_id': an identifier" in fitted.stderr
+    Path("reasons.csv").write_text("column;reason\nDebt Ratio;Too much debt\n")
+    policy = ["--approval-rate", "80%", "--reasons", "reasons.csv"]
+    scoring = deciban("credit", "score", "new.json", "loans.csv", *policy, "--out", "out.csv")
+    assert b"approved 80." in scoring.stdout
+    given, scored = applicants.read_csv("loans.csv"), applicants.read_csv("out.csv")
+    added = ["score", "pd", "decision", "reason_1", "reason_2", "reason_3", "reason_4", "warnings"]
+    assert list(scored[0]) == [*given[0], *added]
+    assert all(before.items() <= after.items() for before, after in zip(given, scored, strict=True))
+    assert "Too much debt" in {row["reason_1"] for row in scored}
+
+    query = deciban("credit", "export", "new.json", "--to", "sql", "--table", "t").stdout.decode()
+    database = sqlite3.connect(":memory:")
+    database.execute(f"CREATE TABLE t ({', '.join(given[0])})")
+    database.executemany(f"INSERT INTO t VALUES (:{', :'.join(given[0])})", given)
+    assert [row[-1] for row in database.execute(query)] == [int(row["score"]) for row in scored]
+
+    [figures] = json_lines(deciban("credit", "validate", "new.json", "loans.csv", "--json"))
+    assert figures["auc"] > 0.75
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "loans.csv", *FIT, "--out", "loans.csv"], "is also an input"),
+        (["fit", "loans.csv", *FIT, "--drop", "incme", "--out", "x.json"], "Did you mean 'income'"),
+        (["score", "loans.csv", "loans.csv", "--out", "x.csv"], "is not a scorecard"),
+        (["score", "card.json", "loans.csv", "--out", "no/x.csv"], "there is no folder"),
+    ],
+)
+def test_mistakes_get_one_line_and_change_nothing(folder, arguments, message):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    [line] = deciban("credit", *arguments, code=2).stderr.decode().splitlines()
+    assert message in line
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["fit", "loans.csv", *FIT, "--out", "old.json"],
+        *(
+            ["score", "card.json", "loans.csv", "--out", f"old.{kind}"]
+            for kind in ("csv", "xlsx", "parquet")
+        ),
+    ],
+)
+def test_when_the_disk_takes_no_more_the_old_file_stays(folder, arguments):
+    old = Path(arguments[-1])
+    old.write_text("old")
+    done = subprocess.run(
+        [*DECIBAN, "credit", *arguments],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+    )
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert f"Could not write {old}" in line
+    assert old.read_text() == "old"
+    assert {path.name for path in folder.iterdir()} == {"loans.csv", "card.json", old.name}
+
+
+def test_showing_and_exporting_import_no_table_library(folder):
+    code = (
+        "import sys; from deciban.cli import main; main(['credit', 'show', 'card.json']);"
+        "main(['credit', 'export', 'card.json', '--to', 'sql']);"
+        "assert not {'numpy', 'polars', 'pyarrow'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_the_start_page_runs(tmp_path, monkeypatch, capsys):
+    from deciban.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs/credit/README.md").read_text()
+    commands = re.findall(r"^(?:deciban|python) .*", page.replace("\\\n", ""), re.MULTILINE)
+    assert len(commands) > 5
+    for program, *arguments in map(shlex.split, commands):
+        if program == "python":
+            subprocess.run([sys.executable, ROOT / arguments[0], *arguments[1:]], check=True)
+        else:
+            assert main(arguments) == 0, capsys.readouterr().err
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
