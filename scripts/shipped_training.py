@@ -6,6 +6,8 @@ from functools import cache
 import numpy as np
 
 from deciban.linear import fit
+from deciban.mail.evidence.extraction import TEXT_BITS
+from deciban.mail.evidence.hashing import gram_hashes
 from deciban.mail.model import THRESHOLD, Points
 from deciban.mail.model.learned import gram_value
 from deciban.mail.model.shipped import Shipped
@@ -33,6 +35,8 @@ _TEST_SPREAD = 0.3
 _TEXT_SPREAD = 0.1
 # An n-gram from a single message says more about that message than about mail.
 _MIN_MESSAGES = 2
+# Collectors and writers put this word in place of real addresses, mostly in good mail.
+_PLACEHOLDER_GRAMS = gram_hashes(b"@example.com .example example.org", TEXT_BITS)
 
 
 class Builder:
@@ -64,6 +68,7 @@ class Builder:
         # Common n-grams are penalised more, since they mostly tell the source's style.
         messages = np.bincount(matrix.indices, minlength=matrix.shape[1])
         scale = (np.log(len(rows) / (messages + 1)) + 0.5) * (messages >= _MIN_MESSAGES)
+        scale[_PLACEHOLDER_GRAMS] = 0
         scale = (scale / np.sqrt(messages @ scale**2 / messages.sum())).astype(np.float32)
         matrix.data *= scale[matrix.indices]
         found = fit(

@@ -10,7 +10,8 @@ _RESERVED_DOMAINS = frozenset({"example.com", "example.net", "example.org"})
 
 @cache
 def _suffixes(*, registries_only: bool) -> PublicSuffixList:
-    return PublicSuffixList(only_icann=registries_only)
+    # Encoding the few non-Latin suffixes would take most of the time that loading does.
+    return PublicSuffixList(only_icann=registries_only, accept_encoded_idn=False)
 
 
 @lru_cache(maxsize=20_000)
@@ -37,4 +38,4 @@ def is_public(domain: str) -> bool:
     """Whether someone could have registered `domain`, unlike `example.com` or `printer.lan`."""
     ending = domain.rpartition(".")[2]
     exists = _suffixes(registries_only=False).publicsuffix(f"a.{ending}", accept_unknown=False)
-    return exists is not None and domain not in _RESERVED_DOMAINS
+    return (exists is not None or ending.startswith("xn--")) and domain not in _RESERVED_DOMAINS

@@ -23,6 +23,7 @@ TESTS = {
     "LURE_BLACKMAIL": Test(3.0, "Threatens to publish recordings unless paid"),
     "LURE_FINANCE": Test(0.8, "Offers loans, insurance or easy income"),
     "LURE_PITCH": Test(1.0, "Pitches a service to a stranger"),
+    "LURE_FALSE_INVOICES": Test(2.0, "Offers false tax invoices, in Chinese"),
     "LURE_DISCLAIMER": Test(0.5, "Has the small print of bought-in advertising"),
     "LURE_LEADS_ELSEWHERE": Test(
         1.5, "A warning or prize leads to a site that is not the sender's"
@@ -59,6 +60,7 @@ _PHRASE_TESTS = {
     "LURE_BLACKMAIL": ("blackmail", 4),
     "LURE_FINANCE": ("finance", 2),
     "LURE_PITCH": ("pitch", 3),
+    "LURE_FALSE_INVOICES": ("false invoices", 2),
     "LURE_DISCLAIMER": ("disclaimer", 2),
 }
 _SHORT_TEXT = 300

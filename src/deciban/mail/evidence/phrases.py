@@ -87,7 +87,8 @@ PHRASES = {
     |attendee list|attendees list|contact list|price list|send you a quote|send you a proposal
     |send you the|if you are interested|if interested|are you interested|we are a leading
     |manufacturer|web development|digital marketing|our portfolio|our team of|finds you well
-    |our factory|our services|bulk email|发票|代开|贵公司|优惠""",
+    |our factory|our services|bulk email|贵公司|优惠""",
+    "false invoices": """代开|代理开|点数|税点|余额发票|剩余发票|后付款|后再付|进项|对外开""",
     "bill": """has been charged|will be charged|been debited|will be debited|will be deducted
     |auto-renewed|auto renewed|auto renewal|auto-renewal|auto-debit|been renewed|set to renew
     |your order|order date|order no|renewal date|membership id|order id|order number

@@ -64,7 +64,8 @@ MAILING_SERVICES = frozenset(
     sailthru.com govdelivery.com lnks.gd acemlna.com emsd1.com cheetahmail.com emarsys.net
     facebookmail.com redditmail.com substackcdn.com googlegroups.com urldefense.com
     proofpoint.com mimecastprotect.com onelink.me app.link aka.ms g.co c.gle images-amazon.com
-    media-amazon.com ssl-images-amazon.com email-marriott.com paypalobjects.com microsoftonline.com""".split()
+    media-amazon.com ssl-images-amazon.com email-marriott.com
+    paypalobjects.com microsoftonline.com""".split()
 )
 
 

@@ -78,7 +78,7 @@ class Learned:
         """Log-odds of spam from the text, the headers, the markup and the words."""
         odds = self.word_log_odds(evidence.words)
         margins = self._margins(evidence, evidence.view_ends())
-        margins.append(float(odds.sum()) * word_odds.tempering(odds))
+        margins.append(float(np.add.reduce(odds)) * word_odds.tempering(odds))
         return [margin * self.trust(margin) for margin in margins]
 
     def word_log_odds(self, words: np.ndarray) -> np.ndarray:
@@ -125,8 +125,10 @@ class Learned:
 
     def _margins(self, evidence: Evidence, ends: list[int]) -> list[float]:
         weights = self.grams.weights.take(evidence.grams)
+        total = np.add.reduce
         return [
-            float(weights[start:end].sum()) * gram_value(end - start) for start, end in _spans(ends)
+            float(total(weights[start:end])) * gram_value(end - start)
+            for start, end in _spans(ends)
         ]
 
 

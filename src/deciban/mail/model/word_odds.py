@@ -22,4 +22,4 @@ def tempering(word_log_odds: np.ndarray) -> float:
     Bayes' rule adds them up as if words were independent, which counts a stock phrase many times
     over. Dividing by their total size leaves a bounded measure of how well the words agree.
     """
-    return _MAX_LOG_ODDS / (float(np.abs(word_log_odds).sum()) + _DOUBT)
+    return _MAX_LOG_ODDS / (float(np.add.reduce(np.abs(word_log_odds))) + _DOUBT)

@@ -12,6 +12,8 @@ from deciban.progress import with_progress
 REMEMBERED_CORRECTIONS = 10_000
 # After each of these shares of the mail, what has been learned so far scores the rest.
 _STAGES = (0.25, 0.4, 0.55, 0.7, 0.85)
+# Past the next stage, this share of the mail is scored, picked by its key.
+_FAR_SHARE = 0.4
 
 
 class Example(NamedTuple):
@@ -77,10 +79,12 @@ def replay(
 
 
 def _score_later(judge: Model, later: list[Example], fresh: int, load: Loader) -> list[HeldOut]:
-    """A model is used long after it was trained, so it is judged on all later mail."""
+    """A model is used long after it was trained, so it is judged on far later mail too."""
     rows = []
     learned_from = judge.learned.ham + judge.learned.spam
     for place, example in enumerate(later):
+        if place >= fresh and example.key[0] >= _FAR_SHARE * 256:
+            continue
         evidence = load(example)
         signals = judge.signals(evidence)
         rows.append(HeldOut(example, learned_from, place < fresh, signals, evidence.tests))
