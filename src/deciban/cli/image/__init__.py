@@ -1,0 +1,26 @@
+"""`deciban image`."""
+
+import os
+from argparse import ArgumentParser
+
+from deciban.cli.parsing import Commands, add_commands
+
+COMMANDS: Commands = {
+    "train": (f"{__name__}.train", "learn categories from a folder of photos for each"),
+    "predict": (f"{__name__}.predict", "give photos a probability for every category"),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    # Each core gets photos of its own: a pool of BLAS threads only costs start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    add_commands(parser, COMMANDS)
+
+
+def add_weights_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights",
+        metavar="DIR",
+        help="take the networks' weights from this folder, not the model hub "
+        "(default: $DECIBAN_WEIGHTS)",
+    )

@@ -1,0 +1,76 @@
+"""How alike two photos look: for keeping copies together, and for noticing strangers."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from .features import designed
+
+_EXEMPLARS, _FEWEST_A_CATEGORY = 4000, 5
+_CHUNK = 1024
+# A photo is unknown when it is less familiar than this share of known ones, with room to spare.
+_LEAST_FAMILIAR_SHARE, _ROOM = 0.02, 0.9
+
+
+class Likeness(NamedTuple):
+    """Unit rows, and the cosines above which two are near-copies or show one product."""
+
+    signatures: np.ndarray
+    near_copy: float
+    same_product: float
+
+
+def likeness(rows: np.ndarray, blocks: Mapping[str, slice]) -> Likeness:
+    # MobileNet comes first: it is swayed by just the surface detail that copies share.
+    if "mobilenet.summary" in blocks:
+        return Likeness(_unit(rows[:, blocks["mobilenet.summary"]]), 0.92, 0.72)
+    if "dinov2.summary" in blocks:
+        return Likeness(_unit(rows[:, blocks["dinov2.summary"]]), 0.96, 0.9)
+    shape = rows[:, blocks["designed.shape"]].astype(np.float32)
+    parts = shape + designed.mirrored_shape(shape), rows[:, blocks["designed.palette"]]
+    centred = [_unit(part - part.mean(axis=0, dtype=np.float32)) for part in parts]
+    return Likeness(_unit(np.hstack(centred)), 0.9, 0.75)
+
+
+class Familiarity(NamedTuple):
+    """Signatures of training photos, and the least cosine to one of them that counts as known."""
+
+    exemplars: np.ndarray
+    threshold: float
+
+    def knows(self, row: np.ndarray, blocks: Mapping[str, slice]) -> bool:
+        return bool((self.exemplars @ _subject(row[None], blocks)[0]).max() >= self.threshold)
+
+
+def learn_familiarity(
+    rows: np.ndarray, blocks: Mapping[str, slice], labels: np.ndarray, groups: np.ndarray
+) -> Familiarity:
+    subjects, random = _subject(rows, blocks), np.random.default_rng(0)
+    categories = range(labels.max() + 1)
+    each = max(_EXEMPLARS // len(categories), _FEWEST_A_CATEGORY)
+    kept = np.concatenate(
+        [random.permutation(np.flatnonzero(labels == label))[:each] for label in categories]
+    )
+    exemplars, nearest = subjects[kept].astype(np.float16).astype(np.float32), []
+    for start in range(0, len(rows), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        # A photo's own copies would make it look more familiar than any new one can.
+        cosines = np.where(groups[part, None] == groups[kept], 0, subjects[part] @ exemplars.T)
+        nearest.append(cosines.max(axis=1))
+    least = np.quantile(np.concatenate(nearest), _LEAST_FAMILIAR_SHARE)
+    return Familiarity(exemplars, _ROOM * float(least))
+
+
+def _subject(rows: np.ndarray, blocks: Mapping[str, slice]) -> np.ndarray:
+    for block in ("dinov2.summary", "mobilenet.summary"):
+        if block in blocks:
+            return _unit(rows[:, blocks[block]])
+    parts = ("designed.palette", "designed.shape", "designed.texture")
+    return _unit(np.hstack([_unit(rows[:, blocks[part]]) for part in parts]))
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    rows = rows.astype(np.float32)
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
+    return rows

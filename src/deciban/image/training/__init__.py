@@ -1,0 +1,1 @@
+"""From labelled photos to a model, and an honest account of it."""

@@ -1,0 +1,223 @@
+"""Train MobileNet itself by gradient descent, on PyTorch. The result runs without PyTorch."""
+
+import math
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from deciban.errors import DecibanError
+from deciban.image.features import mobilenet
+from deciban.image.features.graph import PIXEL_DEVIATION, PIXEL_MEAN
+from deciban.image.features.pooling import central_weights
+from deciban.image.features.weights import MOBILENET, load_weights
+from deciban.image.head import Head, Layer
+from deciban.image.photos import SIDE, read_pixels
+from deciban.progress import with_progress
+
+from .calibration import log_losses, sharpness
+from .dataset import Dataset
+from .learners import LEARNERS
+from .results import HeldOut
+from .space import project
+from .splits import deal_folds
+from .validation import Validated, choose
+
+MAX_EPOCHS, PATIENCE = 12, 3
+_FINAL_EPOCHS = 2
+_BATCH, _WARM_UP_STEPS = 16, 15
+_RATE, _DECAY, _SMOOTHING = 2e-4, 0.85, 0.1
+# Edges and colours need no retraining, and their large maps cost most of a backward pass.
+_FROZEN = ("conv_stem", "bn1", "blocks.0.", "blocks.1.")
+_OPERATORS = {
+    "Add": torch.add,
+    "Mul": torch.mul,
+    "Relu": functional.relu,
+    "HardSwish": functional.hardswish,
+    "HardSigmoid": functional.hardsigmoid,
+    "GlobalAveragePool": lambda maps: maps.mean((2, 3), keepdim=True),
+}
+
+
+class Tuned(NamedTuple):
+    weights: dict[str, np.ndarray]
+    head: Head
+    sharpness: float
+    epochs: int
+    # Every photo's features in the tuned network.
+    rows: np.ndarray
+    held_out: HeldOut
+    losses: list[float]
+    held_out_losses: list[float]
+
+
+class Network:
+    """MobileNet's blocks of features. Batch statistics stay as published: batches are small."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.weights = {
+            name: torch.tensor(values).requires_grad_(
+                not name.startswith(_FROZEN) and "running" not in name
+            )
+            for name, values in weights.items()
+            if not name.startswith("classifier") and not name.endswith("tracked")
+        }
+        self._central = torch.tensor(central_weights(SIDE // 32))
+
+    def convolve(
+        self, maps: torch.Tensor, name: str, norm: str | None, stride: int = 1
+    ) -> torch.Tensor:
+        kernel, bias = mobilenet.kernel_and_bias(self.weights, name, norm)
+        groups = maps.shape[1] // kernel.shape[1]
+        return functional.conv2d(maps, kernel, bias, stride, kernel.shape[-1] // 2, groups=groups)
+
+    def apply(self, operator: str, *maps: torch.Tensor) -> torch.Tensor:
+        return _OPERATORS[operator](*maps)  # type: ignore[operator]
+
+    def __call__(self, planes: torch.Tensor) -> torch.Tensor:
+        pixels = (planes - torch.from_numpy(PIXEL_MEAN)) / torch.from_numpy(PIXEL_DEVIATION)
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        *_, parts, last, summary = mobilenet.forward(self, pixels, self.weights)
+        pooled = [maps.flatten(2) @ self._central for maps in (last, parts)]
+        return torch.cat([summary.flatten(1), *pooled], dim=1)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: values.detach().numpy().copy() for name, values in self.weights.items()}
+
+
+def fine_tune(data: Dataset, frozen: Validated, weights: str | None, jobs: int) -> Tuned:
+    """Descend until a fifth of the photos stop improving, then briefly on all of them."""
+    held, rest = np.flatnonzero(data.folds == 0), np.flatnonzero(data.folds != 0)
+    if not len(held):
+        raise DecibanError("Fine-tuning needs photos to hold out. Add photos of other products.")
+    torch.set_num_threads(jobs)
+    labels = data.labels[held]
+    with _decoded(data.paths) as pixels:
+        # A head that already fits keeps the first steps from wrecking the features.
+        first = _frozen_head(data.only(rest), frozen)
+        descent = _Descent(Network(load_weights(MOBILENET, weights)), pixels, data, first)
+        scores, losses, held_out_losses = [], [], []
+        for epoch in with_progress(range(MAX_EPOCHS + 1), "Fine-tuning", unit="epochs"):
+            if epoch:
+                losses.append(descent.epoch(rest, _RATE * _DECAY ** (epoch - 1)))
+            scores.append(descent.head().scores(descent.rows(held)))
+            calibrated = scores[-1] * sharpness(scores[-1], labels)
+            held_out_losses.append(float(log_losses(calibrated, labels).mean()))
+            if (best := int(np.argmin(held_out_losses))) == epoch:
+                descent.remember()
+            elif epoch - best >= PATIENCE:
+                break
+        descent.recall()
+        everyone = np.arange(len(data.labels))
+        for extra in with_progress(range(_FINAL_EPOCHS), "Finishing", unit="epochs"):
+            losses.append(descent.epoch(everyone, _RATE / 2 ** (extra + 1)))
+        rows = descent.rows(everyone)
+    # Each half of the held-out photos is scored at the epoch that the other half prefers.
+    groups = np.unique(data.groups[held], return_inverse=True)[1]
+    choice = choose(scores, labels, deal_folds(np.zeros_like(labels), groups, 2))
+    held_out = HeldOut(data.categories, [data.paths[n] for n in held], labels, choice.probabilities)
+    network, head = descent.network.arrays(), descent.head()
+    return Tuned(network, head, choice.sharpness, best, rows, held_out, losses, held_out_losses)
+
+
+class _Descent:
+    """AdamW on the network and a softmax head, from randomly varied photos."""
+
+    def __init__(self, network: Network, pixels: np.ndarray, data: Dataset, first: Layer) -> None:
+        self.network, self._pixels = network, pixels
+        self._labels = torch.tensor(data.labels)
+        self._random = torch.Generator().manual_seed(0)
+        # The head works on standardised features, so that one step size suits all its weights.
+        mean, deviation = (
+            data.rows.mean(axis=0, dtype=np.float32),
+            data.rows[:2000].std(axis=0, dtype=np.float32),
+        )
+        deviation += 0.3 * deviation.mean() + 1e-6
+        self._mean, self._deviation = torch.tensor(mean), torch.tensor(deviation)
+        self._matrix = torch.tensor(first.matrix * deviation[:, None], requires_grad=True)
+        self._bias = torch.tensor(first(mean), requires_grad=True)
+        free = [values for values in network.weights.values() if values.requires_grad]
+        self._free = [*free, self._matrix, self._bias]
+        self._optimiser = torch.optim.AdamW(self._free, weight_decay=0, fused=True)
+        self._steps = 0
+        self._remembered: list[torch.Tensor] = []
+
+    def epoch(self, photos: np.ndarray, rate: float) -> float:
+        """One pass over `photos`. Returns their mean loss."""
+        order = photos[torch.randperm(len(photos), generator=self._random).numpy()]
+        total = 0.0
+        for batch in np.array_split(order, math.ceil(len(order) / _BATCH)):
+            self._steps += 1
+            self._optimiser.param_groups[0]["lr"] = rate * min(1, self._steps / _WARM_UP_STEPS)
+            rows = self.network(_varied(self._planes(batch), self._random))
+            scores = (rows - self._mean) / self._deviation @ self._matrix + self._bias
+            loss = functional.cross_entropy(scores, self._labels[batch], label_smoothing=_SMOOTHING)
+            self._optimiser.zero_grad()
+            loss.backward()
+            self._optimiser.step()
+            total += loss.item() * len(batch)
+        return total / len(order)
+
+    @torch.no_grad()
+    def rows(self, photos: np.ndarray) -> np.ndarray:
+        batches = np.array_split(photos, math.ceil(len(photos) / _BATCH))
+        return np.vstack([self.network(self._planes(batch)).half().numpy() for batch in batches])
+
+    @torch.no_grad()
+    def head(self) -> Head:
+        matrix = self._matrix / self._deviation[:, None]
+        bias = self._bias - self._mean @ matrix
+        return Head(len(bias), [Layer(matrix.numpy(), bias.numpy())])
+
+    def remember(self) -> None:
+        self._remembered = [values.detach().clone() for values in self._free]
+
+    @torch.no_grad()
+    def recall(self) -> None:
+        for values, remembered in zip(self._free, self._remembered, strict=True):
+            values.copy_(remembered)
+
+    def _planes(self, photos: np.ndarray) -> torch.Tensor:
+        return torch.tensor(self._pixels[photos]).permute(0, 3, 1, 2).float()
+
+
+def _varied(planes: torch.Tensor, random: torch.Generator) -> torch.Tensor:
+    """Zoomed, turned, shifted, mirrored and relit. Hue barely moves: it may be the category."""
+
+    def spread(*shape: int) -> torch.Tensor:
+        return 2 * torch.rand(len(planes), *shape, generator=random) - 1
+
+    size, angle, stretch = 0.775 + 0.225 * spread(), 0.2 * spread(), (0.12 * spread()).exp()
+    width, height = size * stretch * spread().sign(), size / stretch
+    across, down = (spread() * (0.6 * (1 - size) + 0.05) for _ in range(2))
+    moves = [
+        width * angle.cos(),
+        -height * angle.sin(),
+        across,
+        width * angle.sin(),
+        height * angle.cos(),
+        down,
+    ]
+    grid = functional.affine_grid(torch.stack(moves, 1).view(-1, 2, 3), [*planes.shape], False)
+    moved = functional.grid_sample(planes, grid, padding_mode="reflection", align_corners=False)
+    return (moved * (0.25 * spread(1, 1, 1) + 0.06 * spread(3, 1, 1)).exp()).clamp(0, 255)
+
+
+@contextmanager
+def _decoded(paths: list[str]) -> Iterator[np.ndarray]:
+    """Every photo's pixels, decoded once into a nameless file so that memory stays free."""
+    with tempfile.TemporaryFile() as file:
+        for path in with_progress(paths, "Decoding", unit="photos", total=len(paths)):
+            file.write(read_pixels(path).tobytes())
+        file.flush()
+        yield np.memmap(file, np.uint8, "r", shape=(len(paths), SIDE, SIDE, 3))
+
+
+def _frozen_head(data: Dataset, frozen: Validated) -> Layer:
+    rows = project(frozen.space, data.rows)
+    (fitted,) = LEARNERS["softmax"].fit(rows, data.labels, [frozen.penalty])
+    return fitted.head.after(frozen.space).layers[0]

@@ -1,0 +1,94 @@
+import csv
+import json
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.command import DECIBAN, deciban, json_lines
+from support.made_up_photos import make_shop
+
+TRAIN = ("image", "train", "--features", "designed", "--no-cache")
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("image")
+    make_shop(folder / "shop", (7, 7, 5))
+    make_shop(folder / "new", (2, 2, 2), first_seed=500)
+    (folder / "shop/red/broken.JPG").write_text("oops")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def training(work):
+    return deciban(*TRAIN, work / "shop", "--out", work / "model", "--compare")
+
+
+@pytest.fixture
+def model(work, training):
+    return work / "model"
+
+
+def test_training_gives_an_account_and_compares(training):
+    text = training.stdout.decode()
+    for expected in ("19 photos in 3 categories", "held-out", "recall", "蓝色", "forest", "mlp"):
+        assert expected in text
+    assert "broken.JPG" in training.stderr.decode()
+
+
+def test_json_comes_in_input_order_without_broken_photos(work, model):
+    photos = sorted((work / "new").glob("*/*"), reverse=True)
+    done = deciban("image", "predict", model, work / "shop/red/broken.JPG", *photos, "--json")
+    lines = json_lines(done)
+    assert [(p["source"], p["label"]) for p in lines] == [(str(p), p.parent.name) for p in photos]
+    for line in lines:
+        assert sum(line["probabilities"].values()) == pytest.approx(1)
+        assert line["unsure"] is (line["probability"] < 0.8 or line["unknown"])
+    assert b"broken.JPG" in done.stderr
+
+
+def test_sorting_twice_copies_once_and_formulas_stay_text(work, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(work / "new/red", "=new")
+    for _ in range(2):
+        options = ("--csv", "--sure-from", "0", "--copy-to", "=new/sorted")
+        done = deciban("image", "predict", model, "=new", *options)
+    rows = list(csv.DictReader(done.stdout.decode().splitlines()))
+    assert [(row["source"][:6], row["label"]) for row in rows] == [("'=new/", "red")] * 2
+    assert len([*Path("=new").glob("*.jpg")]) == len([*Path("=new/sorted/red").iterdir()]) == 2
+
+
+def test_a_failed_write_keeps_the_old_model(work, model, tmp_path):
+    old = shutil.copy(model, tmp_path / "model")
+    done = subprocess.run(
+        [*DECIBAN, *TRAIN, work / "new", "--out", old, "--json"],
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+    )
+    assert done.returncode == 2 and b"Could not write" in done.stderr
+    assert [*tmp_path.iterdir()] == [old] and old.read_bytes() == model.read_bytes()
+
+
+def test_bad_input_gets_one_message(work, model):
+    for arguments, message in [
+        (("predict", model, work / "nowhere"), b"does not exist"),
+        (("predict", work / "shop", model), b"not a file"),
+        (("train", work / "shop", "--out", work / "no/model"), b"not a writable folder"),
+    ]:
+        error = deciban("image", *arguments, code=2).stderr
+        assert message in error and error.count(b"\n") == 1
+
+
+def test_predicting_imports_no_training_library(work, model):
+    script = (
+        "import json, sys; from deciban.cli import main; main(sys.argv[1:]);"
+        "print(json.dumps([*sys.modules]))"
+    )
+    command = [sys.executable, "-c", script, "image", "predict", model, work / "new/red"]
+    *results, modules = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+    assert len(results) == 2 and ": red " in results[0]
+    assert not {"sklearn", "scipy", "numba", "torch"} & set(json.loads(modules))

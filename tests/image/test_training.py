@@ -1,0 +1,162 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+from scipy.special import softmax
+
+from deciban.errors import DecibanError
+from deciban.image import ImageClassifier
+from deciban.image.folders import LabelledPhoto
+from deciban.image.resemblance import Likeness
+from deciban.image.training.calibration import sharpness
+from deciban.image.training.learners import LEARNERS
+from deciban.image.training.splits import NEVER_HELD_OUT, deal_folds, find_groups
+from deciban.image.training.validation import choose
+from support.made_up_photos import COLOURS, drawing, make_shop, random_mobilenet
+
+
+def train(folder, **options):
+    return ImageClassifier.train(folder, **{"features": "designed", "cache": False, **options})
+
+
+def right(classifier, folder):
+    return np.mean([p.label == Path(p.source).parent.name for p in classifier.predict(folder)])
+
+
+def test_uneven_categories_are_learned_and_accounted_for(trained, new_photos):
+    training = trained.training
+    assert right(trained, new_photos) == 1
+    assert training.photos_by_category == {"green": 14, "red": 14, "蓝色": 5}
+    assert training.held_out.accuracy.value > 0.9 and training.verdict == "fits well"
+    assert training.held_out.confusion_matrix().sum(axis=1).tolist() == [14, 14, 5]
+    assert training.loss_history[-1] < training.loss_history[0]
+    assert json.loads(json.dumps(training.to_json(), allow_nan=False))["photos"] == 33
+    sizes = [point.photos for point in training.learning_curve()]
+    assert sizes == sorted(sizes) and len(sizes) > 2
+
+
+@pytest.mark.parametrize("classifier", ["forest", "mlp"])
+def test_other_classifiers_survive_saving(classifier, tmp_path):
+    trained = train(make_shop(tmp_path / "shop", (8, 8)), classifier=classifier)
+    trained.save(tmp_path / "model")
+    assert (
+        right(ImageClassifier.load(tmp_path / "model"), make_shop(tmp_path / "new", (4, 4), 500))
+        == 1
+    )
+
+
+def test_the_stored_forest_votes_like_scikit_learns():
+    from sklearn.ensemble import RandomForestClassifier
+
+    random = np.random.default_rng(0)
+    rows, labels = random.normal(size=(90, 4)).astype(np.float32), np.arange(90) % 3
+    (fitted,) = LEARNERS["forest"].fit_whitened(rows[:60], labels[:60], [1])
+    theirs = RandomForestClassifier(150, class_weight="balanced", random_state=0)
+    expected = theirs.fit(rows[:60], labels[:60]).predict_proba(rows[60:])
+    assert np.allclose(fitted.head.trees.votes(rows[60:], 3) / 150, expected)
+
+
+def test_copies_cannot_lift_the_accuracy_of_random_labels(tmp_path):
+    for seed in range(40):
+        folder, image = tmp_path / "ab"[seed % 2], drawing(seed)
+        folder.mkdir(exist_ok=True)
+        copies = [image, image, image.resize((90, 120)), ImageOps.mirror(image)]
+        for number, copy in enumerate(copies):
+            copy.save(folder / f"{1000 * number + seed:04}.jpg")
+    training = train(tmp_path).training
+    assert len(training.duplicates) == 40
+    assert training.held_out.accuracy.value < 0.7 and training.verdict == "overfits"
+
+
+def test_a_mislabelled_and_a_broken_photo_are_named(shop, tmp_path):
+    shop, warnings = shutil.copytree(shop, tmp_path / "shop"), []
+    drawing(77, COLOURS["green"]).save(shop / "red/wrong.jpg")
+    (shop / "red/broken.jpg").write_text("oops")
+    training = train(shop, warn=warnings.append).training
+    doubted = training.held_out.probable_mislabels()[0]
+    assert (Path(doubted.path).name, doubted.label, doubted.likelier) == (
+        "wrong.jpg",
+        "red",
+        "green",
+    )
+    assert len(training.skipped) == 1 and "broken.jpg" in warnings[0]
+
+
+def test_one_photo_a_category_trains_but_claims_no_accuracy(tmp_path):
+    trained = train(make_shop(tmp_path, (1, 1)))
+    assert trained.training.held_out.accuracy is None and trained.training.verdict == "unknown"
+    assert trained.training.learning_curve() == [] and right(trained, tmp_path) == 1
+
+
+def test_one_category_is_refused(tmp_path):
+    with pytest.raises(DecibanError, match="only red has any"):
+        train(make_shop(tmp_path, (3,)))
+
+
+def test_a_stranger_is_unknown_and_still_gets_a_label(trained, new_photos, tmp_path):
+    Image.new("RGB", (99, 99), "white").save(tmp_path / "blank.png")
+    (blank,) = trained.predict(tmp_path / "blank.png")
+    assert blank.unknown and blank.unsure and blank.label in trained.categories
+    assert not any(each.unknown for each in trained.predict(new_photos))
+
+
+def test_views_of_a_product_are_grouped_by_name():
+    together = [["A1_1", "A1_2", "A1-back"], ["B2", "B2 (2)"], ["sku/x", "sku/y"], ["IMG_0001"]]
+    together += [["IMG_0002"], *([f"coat_{number}"] for number in range(15))]
+    photos = [LabelledPhoto(f"coats/{name}.jpg", "coats") for names in together for name in names]
+    photos += [LabelledPhoto(f"coats/{name}.jpg", "coats", "P") for name in ("one", "other")]
+    unalike = Likeness(np.eye(len(photos)), 0.9, 0.8)
+    groups = find_groups(photos, np.zeros(len(photos), int), unalike)
+    assert np.bincount(groups)[groups].tolist() == [3] * 3 + [2] * 4 + [1] * 17 + [2] * 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=1, max_size=40))
+def test_folds_keep_groups_whole_and_every_category_learnable(photos):
+    labels, groups = (np.unique(each, return_inverse=True)[1] for each in zip(*photos, strict=True))
+    folds = deal_folds(labels, groups)
+    assert all(len(set(folds[groups == group])) == 1 for group in groups)
+    assert all(set(labels[folds != fold]) == set(labels) for fold in set(folds) - {NEVER_HELD_OUT})
+
+
+@pytest.mark.parametrize("distortion", [0.2, 5.0])
+def test_calibration_undoes_over_and_underconfidence(distortion):
+    random = np.random.default_rng(0)
+    scores = random.normal(0, 2, (4000, 4))
+    labels = random.multinomial(1, softmax(scores, axis=1)).argmax(axis=1)
+    assert sharpness(distortion * scores, labels) * distortion == pytest.approx(1, rel=0.07)
+
+
+def test_choosing_among_guesses_does_not_look_like_skill():
+    random, found = np.random.default_rng(0), []
+    for _ in range(6):
+        guesses, labels = random.normal(size=(30, 60, 2)), np.arange(60) % 2
+        choice = choose(guesses, labels, np.arange(60) % 5)
+        found.append((choice.probabilities.argmax(axis=1) == labels).mean())
+    assert np.mean(found) < 0.56
+
+
+def test_fine_tuning_moves_the_network_and_runs_without_pytorch(tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch")
+    from deciban.image.features import extraction
+    from deciban.image.features.mobilenet import MobileNet
+    from deciban.image.training import finetuning
+
+    start = random_mobilenet()
+    monkeypatch.setattr(extraction, "_published", lambda *_: MobileNet(start))
+    monkeypatch.setattr(finetuning, "load_weights", lambda *_: start)
+    monkeypatch.setattr(finetuning, "MAX_EPOCHS", 2)
+    shop = make_shop(tmp_path / "shop", (14, 14))
+    tuned = train(shop, features=None, finetune=True, jobs=1)
+    tuned.save(tmp_path / "model")
+    loaded = ImageClassifier.load(tmp_path / "model")
+    network = loaded.model.network
+    assert not np.array_equal(network["conv_head.weight"], start["conv_head.weight"])
+    assert len(tuned.training.held_out_loss_history) == 3 and right(loaded, shop) > 0.9
+    pixels = np.array(drawing(0, size=(224, 224)))
+    in_torch = finetuning.Network(network)(torch.tensor(pixels[None]).permute(0, 3, 1, 2).float())
+    assert np.allclose(MobileNet(network)(pixels), in_torch.detach()[0], rtol=1e-3, atol=1e-3)
