@@ -28,9 +28,17 @@ TABLES = (
         lesson BLOB NOT NULL, evidence BLOB NOT NULL)""",
     # Model files: the snapshot of the sums, and a site's own list of domains.
     "CREATE TABLE files (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
+    # One row: see `users.UserHead`.
+    "CREATE TABLE user_head (last_change BIGINT NOT NULL, last_deletion BIGINT NOT NULL)",
+    # All that is held on each user: see `users.UserRow`.
+    """CREATE TABLE users (
+        name TEXT PRIMARY KEY, change BIGINT NOT NULL,
+        preferences TEXT NOT NULL, corrections BLOB NOT NULL)""",
+    "CREATE INDEX users_by_change ON users (change, name)",
 )
 FIRST_ROWS = (
     f"INSERT INTO format VALUES ({FORMAT_VERSION})",
     "INSERT INTO head VALUES (1, 1, NULL, 0, 0, 0, 0, 0)",
     "INSERT INTO models VALUES (1, NULL, NULL, 0)",
+    "INSERT INTO user_head VALUES (0, 0)",
 )
