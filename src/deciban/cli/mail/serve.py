@@ -12,6 +12,7 @@ from deciban.errors import DecibanError
 from deciban.mail.serve.settings import MEGABYTE, Limits, Settings
 from deciban.parallel import core_count
 
+from .defaults import with_defaults
 from .options import add_common_options, open_filter
 
 if TYPE_CHECKING:
@@ -104,7 +105,8 @@ def run(options: Namespace) -> None:
     from deciban.mail.serve.supervisor import serve
 
     addresses = [(door, address) for door in _DOORS for address in getattr(options, door)]
-    workers = options.workers or options.jobs or min(core_count(), _MAX_WORKERS)
+    filled = with_defaults(options)
+    workers = options.workers or filled.jobs or min(core_count(), _MAX_WORKERS)
     if workers > _MAX_WORKERS:
         raise DecibanError(f"The limit is {_MAX_WORKERS} workers.")
     if options.reject_score is not None and not options.milter:
@@ -126,7 +128,7 @@ def run(options: Namespace) -> None:
         pid_file=options.pid_file,
     )
     options.jobs = 1  # each of the server's processes works on one message at a time
-    serve(settings, lambda: Filters(open_filter(options)), _sender_checks(options))
+    serve(settings, lambda: Filters(open_filter(options)), _sender_checks(filled))
 
 
 def _sender_checks(options: Namespace) -> "SenderChecks | None":
@@ -138,7 +140,7 @@ def _sender_checks(options: Namespace) -> "SenderChecks | None":
     return SenderChecks(
         Resolver(options.resolver, options.dns_timeout),
         options.dns_timeout,
-        options.trusted_network,
+        [str(network) for network in options.trusted_network],
         options.address_list,
         options.link_list,
         options.rule_lists,

@@ -12,7 +12,7 @@ from deciban.mail.message import Message, parse
 from .alignment import aligns, author_domain, domain_in, is_disowned, is_vouched_for
 from .block_lists import address_name, is_refusal, link_domains
 from .dmarc import Policy, find_policy
-from .origin import PRIVATE_NETWORKS, Network, Origin, find_origin
+from .origin import Origin, find_origin
 from .resolver import Query, Resolver
 from .results import trusted_results
 from .signatures import Verifier, find_signatures
@@ -29,7 +29,7 @@ MAX_RULE_QUERIES = 200
 class SenderChecks:
     resolver: Resolver
     seconds: float
-    trusted_networks: Sequence[Network] = ()
+    trusted_networks: Sequence[str] = ()
     address_lists: Sequence[str] = ()
     link_lists: Sequence[str] = ()
     rule_lists: bool = False  # whether the loaded rules' own look-ups are made
@@ -41,11 +41,13 @@ class SenderChecks:
         if delivery.is_submission:
             return
         message = parse(raw)
-        own = (*PRIVATE_NETWORKS, *self.trusted_networks)
-        origin = find_origin(delivery, message, own)
+        trusted = tuple(self.trusted_networks)
+        if spam_filter.rules:
+            lists = spam_filter.rules.config.lists
+            trusted += (*lists["trusted_networks"], *lists["internal_networks"])
+        origin = find_origin(delivery, message, trusted)
         # The server that spoke with the client knows best, and a field can be forged.
-        is_first_hand = origin is not None and origin.address == delivery.client_address
-        if spam_filter.trusted_servers and not is_first_hand:
+        if spam_filter.trusted_servers and not (origin and origin.is_first_hand):
             delivery.authentication = trusted_results(message, spam_filter.trusted_servers)
 
         work: list[Awaitable[None]] = []

@@ -1,59 +1,41 @@
-"""Which outside machine handed a message to the site, where the door was not told."""
+"""Which outside machine handed a message to the site."""
 
-import re
-from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from functools import lru_cache
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from deciban.mail.delivery import Delivery
 from deciban.mail.message import Message
+from deciban.mail.rules.view.networks import Networks, is_private
+from deciban.mail.rules.view.relays import read_received
 
-Network = IPv4Network | IPv6Network
-
-PRIVATE_NETWORKS = tuple(
-    map(
-        ip_network,
-        "127.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 169.254.0.0/16 100.64.0.0/10"
-        " ::1/128 fc00::/7 fe80::/10".split(),
-    )
-)
-
-_FROM = re.compile(r"(?i)from\s+(\S+)(.*?)\sby\s(.*)", re.DOTALL)
-_STATED_HELO = re.compile(r"(?i)(?:\bhelo=|\([HE]{2}LO )([^\s)]*)")
-_ADDRESS = re.compile(r"(?i)[\[(](?:IPv6:)?([\da-f]*[.:][\da-f.:]+)[\])]")
-_LOCAL = re.compile(r"(?i)\bwith\s+(?:local|LMTP)")
-_LOGGED_IN = re.compile(r"(?i)\bwith\s+(?:E|UTF8)SMTPS?A\b")
-_ENVELOPE = re.compile(r"(?i)\(envelope-from\s+<?([^\s<>)]*)")
+_MAX_HOPS = 50
+_PRIVATE_IPV6 = "fc00::/7"
 
 
 class Origin(NamedTuple):
     address: str
     helo: str
     mail_from: str | None
+    is_first_hand: bool = False  # the mail server told us; it was not read from the header
 
 
-def find_origin(delivery: Delivery, message: Message, own: Iterable[Network]) -> Origin | None:
+def find_origin(delivery: Delivery, message: Message, trusted: tuple[str, ...]) -> Origin | None:
     """None for the site's own mail, and wherever it cannot be told."""
+    own = _networks(trusted)
     mail_from = _envelope_sender(message) if delivery.mail_from is None else delivery.mail_from
-    if (client := _parsed(delivery.client_address)) and not _is_in(client, own):
-        return Origin(str(client), delivery.helo, mail_from)
+    if (client := _normal(delivery.client_address)) and not _is_own(client, own):
+        return Origin(client, delivery.helo, mail_from, is_first_hand=True)
     # Each field is believed only while everything above it was written by the site.
-    for field in message.headers.get("received", [])[:50]:
-        if not (hop := _FROM.match(field[:2000])):
+    for field in message.headers.get("received", [])[:_MAX_HOPS]:
+        hop = read_received(field.encode(errors="replace"))
+        if hop == "local":
             continue
-        name, details, rest = hop.groups()
-        # The client chooses its HELO name, which may look like an address.
-        seen = _ADDRESS.search(_STATED_HELO.sub("", details)) or _ADDRESS.search(name)
-        if not (client := _parsed(seen[1]) if seen else None):
-            if _LOCAL.search(rest):
-                continue
+        if isinstance(hop, str) or hop.auth or not (client := _normal(_text(hop.ip))):
             return None
-        if _LOGGED_IN.search(rest.partition(" for ")[0]):
-            return None
-        if not _is_in(client, own):
-            helo, envelope = _STATED_HELO.search(details), _ENVELOPE.search(field[:2000])
-            sender = envelope[1] if envelope else mail_from
-            return Origin(str(client), helo[1] if helo else name, sender)
+        if not _is_own(client, own):
+            sender = mail_from if hop.envfrom is None else _text(hop.envfrom)
+            return Origin(client, _text(hop.helo), sender)
     return None
 
 
@@ -67,13 +49,22 @@ def _envelope_sender(message: Message) -> str | None:
     return None
 
 
-def _parsed(text: str) -> IPv4Address | IPv6Address | None:
+def _normal(text: str) -> str:
     try:
-        address = ip_address(text)
+        address = ip_address(text.partition("%")[0])
     except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address
+        return ""
+    return str(getattr(address, "ipv4_mapped", None) or address)
 
 
-def _is_in(address: IPv4Address | IPv6Address, networks: Iterable[Network]) -> bool:
-    return any(address in network for network in networks)
+def _is_own(address: str, own: Networks) -> bool:
+    return bool(is_private(address.encode())) or own.holds(address.encode())
+
+
+@lru_cache(maxsize=64)
+def _networks(trusted: tuple[str, ...]) -> Networks:
+    return Networks([_PRIVATE_IPV6, *trusted])
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")

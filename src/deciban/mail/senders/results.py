@@ -75,7 +75,10 @@ def _conclude(by_method: dict[str, list[_Result]], author: str) -> Authenticatio
 
 def _result(text: str, comments: str) -> _Result | None:
     pairs = _PAIR.findall(text)
-    return _Result(*pairs[0], dict(reversed(pairs[1:])), comments) if pairs else None
+    if not pairs:
+        return None
+    (method, word), *properties = pairs
+    return _Result(method, word, dict(reversed(properties)), comments)
 
 
 def _clauses(field: str) -> Iterator[tuple[str, str]]:

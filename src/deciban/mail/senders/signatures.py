@@ -1,6 +1,8 @@
 """DKIM (RFC 6376), verified by dkimpy with keys from our resolver."""
 
 import asyncio
+import re
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,8 +17,11 @@ from .time_limit import within
 
 MAX_SIGNATURES = 5
 MAX_BYTES = 32 << 20
-# dkimpy takes quadratic time on runs of spaces, and any time at all on a huge key.
-_VERIFY_SECONDS = 1.0
+_VERIFY_SECONDS = 2.0  # for all of a message's signatures
+# dkimpy's patterns take quadratic time on a run of spaces, and no alarm stops them. Nor does one
+# stop its arithmetic on a huge key.
+_MAX_FIELD_BYTES = 4096
+_SPACES = re.compile(rb"[ \t]{2,}")
 _MAX_KEY_CHARACTERS = 2048  # a key of 8,192 bits has 1,500
 
 
@@ -47,8 +52,7 @@ class Verifier:
     def __init__(self, resolver: Resolver, raw: bytes) -> None:
         self.outcomes: dict[Signature, bool] = {}
         self._resolver, self._raw = resolver, raw
-        self._parsed: dkim.DKIM | None = None
-        self._has_given_up = len(raw) > MAX_BYTES
+        self._seconds_left = _VERIFY_SECONDS if len(raw) <= MAX_BYTES else 0.0
 
     async def verify(self, signatures: list[Signature]) -> None:
         await asyncio.gather(*map(self._verify, signatures))
@@ -56,24 +60,28 @@ class Verifier:
     async def _verify(self, signature: Signature) -> None:
         name = f"{signature.selector}._domainkey.{signature.domain}"
         records = await self._resolver.lookup(name, "TXT")
-        if records is None or self._has_given_up:
+        if records is None or self._seconds_left <= 0:
             return
-        key = next((text for text in records if "p=" in text), "")
-        try:
+        key, started = next((text for text in records if "p=" in text), ""), time.monotonic()
+        with suppress(TimeoutError):
             holds = 0 < len(key) <= _MAX_KEY_CHARACTERS and within(
-                _VERIFY_SECONDS, self._holds, signature, key.encode()
+                self._seconds_left, _holds, self._raw, signature, key.encode()
             )
-        except TimeoutError:
-            self._has_given_up = True
-        else:
             if not (holds and signature.is_weak):
                 self.outcomes[signature] = holds
+        self._seconds_left -= time.monotonic() - started
 
-    def _holds(self, signature: Signature, key: bytes) -> bool:
-        try:
-            self._parsed = self._parsed or dkim.DKIM(self._raw)
-            holds = self._parsed.verify(signature.place, dnsfunc=lambda *_, **__: key)
-            # Two parsers read the header. Credit only what both took for the same signature.
-            return bool(holds) and domain_in(self._parsed.domain.decode()) == signature.domain
-        except Exception:  # damaged mail raises many kinds beside DKIMException
+
+def _holds(raw: bytes, signature: Signature, key: bytes) -> bool:
+    try:
+        message = dkim.DKIM(raw)
+        fields = [value for name, value in message.headers if name.lower() == b"dkim-signature"]
+        if len(field := fields[signature.place]) > _MAX_FIELD_BYTES:
             return False
+        if parse_tag_value(field).get(b"c", b"").endswith(b"/relaxed"):
+            message.body = _SPACES.sub(b" ", message.body)  # as that form would anyway
+        holds = message.verify(signature.place, dnsfunc=lambda *_, **__: key)
+        # Two parsers read the header. Credit only what both took for the same signature.
+        return bool(holds) and domain_in(message.domain.decode()) == signature.domain
+    except Exception:  # damaged mail raises many kinds beside DKIMException
+        return False

@@ -95,12 +95,27 @@ class RequestReader:
         # The parser gathers an unfinished header without telling us.
         self._unexplained_bytes += len(data)
         try:
-            self._parser.feed_data(data)
+            while data:
+                data = self._parse(data)
             if self._unexplained_bytes > MAX_HEAD_BYTES:
                 self.refusal = _long_head()
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+        except httptools.HttpParserError as error:
             ours = error.__context__ if isinstance(error.__context__, Refusal) else None
             self.refusal = ours or Refusal(Reason.MALFORMED, "this is not HTTP/1.1")
+
+    def _parse(self, data: bytes) -> bytes:
+        """Returns what is left to parse."""
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserUpgrade as stop:
+            # The parser has left HTTP, before the body. We decline, so it reads the head again.
+            request, self._parser = self._current, httptools.HttpRequestParser(self)
+            kept = (
+                b"%b: %b\r\n" % pair for pair in request.headers.items() if pair[0] != b"upgrade"
+            )
+            head = b"%b %b HTTP/1.1\r\n" % (request.method.encode(), request.target)
+            return b"".join((head, *kept, b"\r\n", data[stop.args[0] :]))
+        return b""
 
     def on_message_begin(self) -> None:
         self._current, self._head_bytes, self.is_idle = Request(), 0, False
@@ -118,11 +133,12 @@ class RequestReader:
         request = self._current
         if int(request.headers.get(b"content-length", 0)) > self._limit:
             raise too_large(self._limit)
-        if self._parser.should_upgrade():  # the parser would skip the body
-            raise Refusal(Reason.MALFORMED, "only HTTP/1.1 is spoken: send no Upgrade header")
         request.method = self._parser.get_method().decode()
         request.keeps_alive = self._parser.should_keep_alive()
-        self.requests.append(request)
+        if request.method == "CONNECT":
+            raise Refusal(Reason.MALFORMED, "this is no proxy")
+        if not self._parser.should_upgrade():
+            self.requests.append(request)
 
     def on_body(self, part: bytes) -> None:
         self._unexplained_bytes = 0

@@ -45,7 +45,7 @@ def listen(door: str, address: str, settings: Settings, *, has_tokens: bool) -> 
         return _on_port(door, host.strip("[]"), int(port), settings, has_tokens)
     except OSError as error:
         advice = " Stop the server that is there." if error.errno == errno.EADDRINUSE else ""
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error)
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
         raise DecibanError(f"Cannot listen on {address}: {cause}.{advice}") from error
 
 

@@ -75,7 +75,8 @@ class Metrics:
         return self._totals()[_COLUMNS[series]]
 
     def prometheus(self) -> str:
-        totals, lines = self._totals(), []
+        totals = self._totals()
+        lines: list[str] = []
         for name, (kind, summary, labels) in _FAMILIES.items():
             lines += f"# HELP deciban_{name} {summary}.", f"# TYPE deciban_{name} {kind}"
             for values in product(*labels.values()):

@@ -5,7 +5,7 @@ from deciban.mail.tagging import tag
 from .connection import Connection, Door
 from .milter_protocol import REJECT, TRY_LATER, Session, Transaction, split_fields
 from .refusal import Reason, Refusal
-from .service import Scan, header_end
+from .service import Scan
 
 # A mail server says nothing while its own client is slow. This is libmilter's limit too.
 IDLE_SECONDS = 7210.0
@@ -49,8 +49,7 @@ async def _answer(connection: Connection, session: Session, message: Transaction
 
 
 def _new_subject(scan: Scan, old: bytes | None) -> bytes | None:
-    marked = scan.marked()
-    fields = split_fields(marked[: header_end(marked)])
+    fields = split_fields(scan.marked_header())
     new = next((value for name, value in fields if name.lower() == b"subject"), None)
     return None if new is None or (old is not None and new.split() == old.split()) else new
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from deciban.mail.delivery import Delivery
 from deciban.mail.filter import Filter
 from deciban.mail.senders.time_limit import within
-from deciban.mail.tagging import tag
+from deciban.mail.tagging import field_name, split_header, tag
 from deciban.mail.verdict import Verdict
 
 from .learner import Correction, Label, LearningQueue
@@ -38,11 +38,17 @@ class Scan(NamedTuple):
     def marked_header(self) -> bytes:
         """The new header and its blank line, fit to stand above the original body."""
         marked = self.marked()
-        end = header_end(marked)
-        if marked[end:] != self.raw[header_end(self.raw) :]:
-            marked = tag(self.raw, self.filter.headers(self.verdict))
-            end = header_end(marked)
-        return marked[:end]
+        end, old_end = header_end(marked), header_end(self.raw)
+        if marked[end:] == self.raw[old_end:]:
+            return marked[:end]
+        # The site wraps spam in a new message. Of that one's header, only the Subject fits.
+        subjects = (f for f in split_header(marked[:end])[1] if field_name(f) == "subject")
+        envelope, fields, blank = split_header(self.raw[:old_end])
+        for place, old in enumerate(fields):
+            if field_name(old) == "subject" and (new := next(subjects, old)) != old:
+                fields[place] = new + b"X-Spam-Prev-" + old
+        header = b"".join([envelope, *subjects, *fields, blank])
+        return tag(header, self.filter.headers(self.verdict))
 
 
 class Filters:
@@ -53,6 +59,11 @@ class Filters:
 
     def for_user(self, user: str | None) -> Filter:
         return self.site_filter
+
+    def rule_errors(self) -> dict[tuple[str, ...], str]:
+        """The lines that were left out, by all but their numbers, which any edit moves."""
+        problems = self.site_filter.rules.config.problems if self.site_filter.rules else ()
+        return {(p.place.file, p.name, p.cause): str(p) for p in problems if p.is_error}
 
     def refresh(self) -> None:
         """Take in new learning. Workers call this on a thread of its own."""

@@ -1,6 +1,5 @@
 """The first process: it owns the sockets and the loaded filter, and forks everything else."""
 
-import gc
 import os
 import select
 import signal
@@ -21,6 +20,7 @@ from .learner import LearningQueue, run_learner
 from .listeners import Listener, listen
 from .log import cause, flush, forget_unwritten, log
 from .metrics import ROWS, Metrics
+from .preloading import load_code, ready_to_fork
 from .service import Filters, Service
 from .settings import Settings
 from .tokens import Tokens
@@ -36,11 +36,6 @@ _TICK_SECONDS = 0.2
 _STUCK_SECONDS = 10.0  # beyond the limit on a scan, which cannot stop a library's own loops
 _LEARNER_STOP_SECONDS = 5.0
 _OTHER_FILES = REFUSALS_IN_HAND + 384  # look-ups, the state, the log
-# Scored once before forking, so that workers share whatever is loaded on first use.
-_WARM_UP = (
-    b"From: a@example.org\nDate: 1 Jan 2026 00:00 +0000\nSubject: =?utf-8?q?a?=\n"
-    b'Content-Type: text/html\n\n<a href="https://a.example.org/">a</a>\n'
-)
 
 
 @dataclass
@@ -68,9 +63,11 @@ def serve(
         if settings.pid_file:
             Path(settings.pid_file).write_text(f"{os.getpid()}\n")
             cleanup.callback(_remove, settings.pid_file)
-        system.drop_root(settings)
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
-        filters = _warmed(open_filters())
+        if settings.user:
+            load_code()
+        system.drop_root(settings)
+        filters = ready_to_fork(open_filters())
         service = Service(filters, senders, LearningQueue(), tokens, settings.limits, Metrics())
         _Supervisor(settings, listeners, service, open_filters).run()
 
@@ -160,13 +157,20 @@ class _Supervisor:
 
     def _try_loading(self, _: Service) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        _warmed(self._open_filters())
+        self._load()
+
+    def _load(self) -> Filters:
+        filters, known = self._open_filters(), self._service.filters.rule_errors()
+        for key, error in filters.rule_errors().items():
+            if key not in known:
+                raise DecibanError(error)
+        return ready_to_fork(filters)
 
     def _reload(self, *, is_loadable: bool) -> None:
         try:
             if not is_loadable:
                 raise DecibanError("The old rules stay in use.")
-            filters = _warmed(self._open_filters())
+            filters = self._load()
         except Exception as error:
             self._service.metrics.count("reloads_total", "failed")
             log("reload-failed", cause=cause(error))
@@ -261,15 +265,6 @@ class _Supervisor:
     def _send(self, pids: list[int], number: int) -> None:
         for pid in pids:
             os.kill(pid, number)
-
-
-def _warmed(filters: Filters) -> Filters:
-    filters.for_user(None).filter(_WARM_UP)
-    # The collector writes to each object that it visits, which would unshare the pages.
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
-    return filters
 
 
 def _remove(path: str) -> None:

@@ -1,7 +1,9 @@
 """One worker: an event loop that runs every door."""
 
 import asyncio
+import math
 import os
+import select
 import signal
 import threading
 import time
@@ -51,32 +53,41 @@ async def _serve(listeners: Sequence[Listener], pool: Connections, supervisor: i
         )
         for listener in listeners
     ]
-    end_idle_at = end_all_at = float("inf")
+    end_idle_at = float("inf")
 
-    def close(idle_seconds: float) -> None:
-        nonlocal end_idle_at, end_all_at
-        end_idle_at = min(end_idle_at, time.monotonic() + idle_seconds)
-        end_all_at = end_idle_at + STOP_SECONDS
+    async def close(*, is_last: bool) -> None:
+        nonlocal end_idle_at
+        # With no worker to follow, clients who are already waiting would be cut off.
+        until = time.monotonic() + _IDLE_GRACE_SECONDS
+        while is_last and not pool.is_closing and time.monotonic() < until and _waits(listeners):
+            await asyncio.sleep(0)
         pool.is_closing = True
         metrics.set("workers", 0)
         for server in servers:
             server.close()
+        await asyncio.sleep(0.01)  # for the last connections to be counted as open
+        seconds = _IDLE_GRACE_SECONDS if is_last else IDLE_SECONDS
+        end_idle_at = min(end_idle_at, time.monotonic() + seconds)
 
-    loop.add_signal_handler(signal.SIGTERM, close, _IDLE_GRACE_SECONDS)
-    loop.add_signal_handler(signal.SIGUSR1, close, IDLE_SECONDS)
+    loop.add_signal_handler(signal.SIGTERM, lambda: loop.create_task(close(is_last=True)))
+    loop.add_signal_handler(signal.SIGUSR1, lambda: loop.create_task(close(is_last=False)))
     loop.set_exception_handler(
         lambda _, context: log("fault", cause=cause(context.get("exception") or Exception()))
     )
     metrics.set("workers", 1)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    while (pool.open or not pool.is_closing) and time.monotonic() < end_all_at:
+    while (pool.open or math.isinf(end_idle_at)) and time.monotonic() < end_idle_at + STOP_SECONDS:
         if os.getppid() != supervisor:
-            close(_IDLE_GRACE_SECONDS)
+            await close(is_last=True)
         await asyncio.sleep(_TICK_SECONDS)
         metrics.beat()
         metrics.set("connections", len(pool.open))
         pool.sweep(end_idle=time.monotonic() > end_idle_at)
         flush()
+
+
+def _waits(listeners: Sequence[Listener]) -> bool:
+    return bool(select.select([listener.socket for listener in listeners], [], [], 0)[0])
 
 
 def _keep_fresh(service: Service, has_refreshed: threading.Event) -> None:
