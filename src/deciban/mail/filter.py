@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ from deciban.parallel import batches, map_batches
 from deciban.progress import with_progress
 
 from .delivery import Delivery
-from .evidence import Evidence, extract
+from .evidence import TESTS, Evidence, extract
 from .evidence.authentication import with_trusted_results
 from .evidence.identity import message_key
 from .evidence.views import text_view
@@ -21,16 +21,18 @@ from .model import THRESHOLD
 from .site import Site
 from .sources import Mail
 from .store import Database
-from .tagging import tag, verdict_headers
+from .tagging import summary, tag, verdict_headers, without_markup
 from .training.spool import Labelled, Spool
 from .verdict import Verdict
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation
+    from .rules.ruleset import RuleSet
     from .training.diagnosis import Training
 
 # A message, alone or with the name of its source.
 Raw = bytes | Mail
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _BATCH_MESSAGES = 128
 _BATCH_BYTES = 2 << 20
@@ -54,6 +56,7 @@ class Filter:
     What other processes learn is taken in every `refresh_seconds`, or with None only by
     `refresh`. `jobs` is the number of processes for work on many messages; None is one a core.
     `Authentication-Results` headers are believed only from `trusted_servers`.
+    `rules` and `site_rules` are paths of rule files, and `site_lines` further lines of site rules.
     """
 
     def __init__(
@@ -64,10 +67,15 @@ class Filter:
         refresh_seconds: float | None = 0.5,
         jobs: int | None = 1,
         trusted_servers: Iterable[str] = (),
+        rules: Paths = (),
+        site_rules: Paths = (),
+        site_lines: Sequence[str] = (),
     ) -> None:
+        self.rules = _rule_set(rules, site_rules, site_lines)
+        self._marking = self.rules.marking if self.rules else None
         database = state if isinstance(state, Database) else Database(state or default_state())
-        self.site = Site(database, from_scratch=from_scratch)
         self.from_scratch = from_scratch
+        self.site = self._site(database)
         self.refresh_seconds = refresh_seconds
         self.jobs = jobs
         self.trusted_servers = frozenset(name.lower() for name in trusted_servers)
@@ -80,8 +88,10 @@ class Filter:
         self._refresh_if_due()
         model = self.site.model
         message = parse(_bytes(raw))
-        evidence = self._evidence(message, delivery)
+        evidence = self._evidence(_bytes(raw), message, delivery)
         verdict = model.verdict(evidence)
+        if self.rules and self._marking and self._marking.reads_message:
+            verdict.tags = self._marking.tags_of(self.rules.scan(_bytes(raw), delivery))
         if explain:
             from .model.explanation import heaviest_words
 
@@ -90,10 +100,11 @@ class Filter:
 
     def lookups(self, raw: Raw, delivery: Delivery | None = None) -> set[tuple[str, str]]:
         """The (name, record type) queries that the loaded rules want in `Delivery.answers`."""
-        return set()
+        return self.rules.lookups(_bytes(raw), delivery) if self.rules else set()
 
     def check_all(self, messages: Iterable[Raw]) -> Iterator[Verdict]:
         """The verdicts, in order."""
+        self.compile_rules()
         return map_batches(
             lambda batch: list(map(self.check, batch)), in_batches(messages), self.jobs
         )
@@ -119,7 +130,7 @@ class Filter:
 
     def forget(self, messages: Raw | Iterable[Raw], *, settle: bool = True) -> Changed:
         """Undo the learning of one message or many."""
-        keys = [message_key(parse(_bytes(raw))) for raw in _reading(_each(messages))]
+        keys = [message_key(parse(_original(raw))) for raw in _reading(_each(messages))]
         forgotten = self.site.forget(keys)
         if settle:
             self.site.settle_if_due()
@@ -138,6 +149,7 @@ class Filter:
         """Make a new model from this mail and all corrections. In `labelled`, True is spam."""
         from .training.fitting import Settings
 
+        self.compile_rules()
         settings = Settings(loss, penalty, budget, self.from_scratch)
         messages = chain(labelled, ((raw, False) for raw in ham), ((raw, True) for raw in spam))
         return self.site.train(Spool(self._labelled(messages)), settings)
@@ -148,9 +160,10 @@ class Filter:
         """Score labelled mail. With `online`, a copy of the state learns each after scoring it."""
         from .evaluation import Evaluation
 
+        self.compile_rules()
         site = self.site
         if online:
-            site = Site(site.database.scratch_copy(), from_scratch=self.from_scratch)
+            site = self._site(site.database.scratch_copy())
         labels, scores, probabilities = [], [], []
         for message in self._labelled(labelled):
             verdict = site.model.verdict(Evidence.unpack(message.evidence))
@@ -162,19 +175,26 @@ class Filter:
                 site.settle_if_due()
         if not labels:
             raise DecibanError("There is no mail to evaluate in the sources given.")
-        return Evaluation(labels, scores, THRESHOLD, probabilities)
+        return Evaluation(labels, scores, site.threshold, probabilities)
 
     def markup(self, raw: bytes, verdict: Verdict) -> bytes:
         """The message as it is delivered with this verdict."""
+        if self._marking:
+            return self._marking.markup(raw, verdict)
         return tag(raw, self.headers(verdict))
 
     def headers(self, verdict: Verdict) -> list[tuple[str, str]]:
         """The `X-Spam-*` fields to add, top first."""
-        return verdict_headers(verdict)
+        return self._marking.headers(verdict) if self._marking else verdict_headers(verdict)
 
     def report(self, verdict: Verdict) -> str:
         """The verdict's reasons in words, as spamd's REPORT gives them."""
-        return "".join(f"{h.points:4.1f} {h.name:22} {h.description}\n" for h in verdict.hits)
+        return self._marking.report(verdict) if self._marking else summary(verdict)
+
+    def compile_rules(self) -> None:
+        """Make the rules fast now. Otherwise another process does, while they run slowly."""
+        if self.rules:
+            self.rules.compile()
 
     def rollback(self) -> None:
         """Return to the model before the last `train` or `rollback`."""
@@ -195,14 +215,25 @@ class Filter:
             except DecibanError as error:
                 warnings.warn(f"Scoring with the last model. {error}", stacklevel=3)
 
-    def _evidence(self, message: Message, delivery: Delivery | None = None) -> Evidence:
+    def _site(self, database: Database) -> Site:
+        tests, threshold = TESTS, THRESHOLD
+        if self.rules:
+            tests = TESTS | self.rules.tests
+            threshold = self.rules.config.settings.get("required_score", THRESHOLD)
+        return Site(database, from_scratch=self.from_scratch, tests=tests, threshold=threshold)
+
+    def _evidence(self, raw: bytes, message: Message, delivery: Delivery | None = None) -> Evidence:
         delivery = with_trusted_results(delivery or Delivery(), message, self.trusted_servers)
-        return extract(message, self.site.model.domains, delivery)
+        evidence = extract(message, self.site.model.domains, delivery)
+        if self.rules:
+            evidence.tests = self.rules.merged(evidence.tests, raw, delivery)
+        return evidence
 
     def _labelled(self, messages: Iterable[tuple[Raw, bool]]) -> Iterator[Labelled]:
         def work(batch: list[tuple[Raw, bool]]) -> list[Labelled]:
-            parsed = [parse(_bytes(raw)) for raw, _ in batch]
-            found = map(self._evidence, parsed)
+            originals = [_original(raw) for raw, _ in batch]
+            parsed = list(map(parse, originals))
+            found = map(self._evidence, originals, parsed)
             return [
                 Labelled(message_key(message), bool(spam), evidence.time, evidence.pack())
                 for (_, spam), message, evidence in zip(batch, parsed, found, strict=True)
@@ -222,6 +253,21 @@ def _bytes(raw: Raw) -> bytes:
     if not isinstance(raw, bytes):
         raise TypeError(f"a message is given as bytes, not as {type(raw).__name__}")
     return raw
+
+
+def _original(raw: Raw) -> bytes:
+    """Sorted mail may carry a filter's markup, which would give its label away."""
+    return without_markup(_bytes(raw))
+
+
+def _rule_set(rules: Paths, site_rules: Paths, lines: Sequence[str]) -> "RuleSet | None":
+    if not (rules or site_rules or lines):
+        return None
+    from .rules.ruleset import RuleSet
+
+    paths = ([one] if isinstance(one, str | os.PathLike) else one for one in (rules, site_rules))
+    stock, site = ([os.fspath(path) for path in group] for group in paths)
+    return RuleSet(stock, site, lines)
 
 
 def _each(messages: Raw | Iterable[Raw]) -> Iterable[Raw]:

@@ -3,16 +3,16 @@
 import json
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from deciban.errors import DecibanError
 
-from .evidence import Evidence
+from .evidence import TESTS, Evidence, Test
 from .evidence.known_domains import KnownDomains
-from .model import Learned, Lesson, Model, Points
+from .model import THRESHOLD, Learned, Lesson, Model, Points
 from .model.shipped import shipped_model
 from .store import CORRECTIONS, Database, Head, Ledger, ModelRow, sums
 from .store.ledger import MessageRow
@@ -32,8 +32,16 @@ _DOMAINS = "domains"
 
 
 class Site:
-    def __init__(self, database: Database, *, from_scratch: bool = False) -> None:
+    def __init__(
+        self,
+        database: Database,
+        *,
+        from_scratch: bool = False,
+        tests: Mapping[str, Test] = TESTS,
+        threshold: float = THRESHOLD,
+    ) -> None:
         self.database = database
+        self.tests, self.threshold = tests, threshold
         self._from_scratch = from_scratch
         self._lock = threading.RLock()
         self._seen: tuple[int, int] | None = None  # the epoch and change that `model` reflects
@@ -41,7 +49,7 @@ class Site:
             if ledger:
                 self._catch_up(ledger)
             else:
-                self.model = _untrained(Learned(), from_scratch=from_scratch)
+                self.model = self._untrained(Learned(), from_scratch=from_scratch)
 
     def refresh(self) -> None:
         """Take in what other processes have learned. Skipped while this one is writing."""
@@ -100,7 +108,7 @@ class Site:
             head.previous_model, head.model = head.model, number
             ledger.add_messages(number, given.drain(head.last_position))
             head.last_position += len(given)
-            model = _untrained(Learned(), from_scratch=settings.from_scratch)
+            model = self._untrained(Learned(), from_scratch=settings.from_scratch)
             examples = _examples(ledger, head, head.last_position)
             lessons, report = train(model, examples, _loader(ledger, head), given, settings)
             # Points that were not fitted go on following the shipped ones.
@@ -144,16 +152,25 @@ class Site:
             "last_correction": corrected_at,
             "uses_shipped_model": self.model.shipped is not None,
             "training": training,
+            "rules_not_loaded": len(self.model.points.tests.keys() - self.tests.keys()),
             "can_roll_back": can_roll_back,
         }
+
+    def _untrained(self, learned: Learned, *, from_scratch: bool) -> Model:
+        shipped = None if from_scratch else shipped_model()
+        points = shipped.points if shipped else Points()
+        # A rule that has the name of one of our tests starts from its own score.
+        kept = {k: v for k, v in points.tests.items() if self.tests.get(k) is TESTS.get(k)}
+        points = replace(points, tests=kept)
+        return Model(points, learned, shipped, None, self.tests, self.threshold)
 
     def _model(self, ledger: Ledger, head: Head, learned: Learned) -> Model:
         if stored_points := ledger.model(head.model).points:
             points = Points(**json.loads(stored_points))
-            alone = self._from_scratch or points.from_scratch
-            model = Model(points, learned, None if alone else shipped_model())
+            shipped = None if self._from_scratch or points.from_scratch else shipped_model()
+            model = Model(points, learned, shipped, None, self.tests, self.threshold)
         else:
-            model = _untrained(learned, from_scratch=self._from_scratch)
+            model = self._untrained(learned, from_scratch=self._from_scratch)
         if domains := ledger.file(_DOMAINS):
             model.domains = KnownDomains.load(domains, "The state's list of domains")
         return model
@@ -238,12 +255,6 @@ class Site:
         head.epoch += 1
         head.unsettled_ham = head.unsettled_spam = 0
         self.model = self._model(ledger, head, learned)
-
-
-def _untrained(learned: Learned, *, from_scratch: bool) -> Model:
-    if from_scratch:
-        return Model(Points(), learned, None)
-    return Model(shipped_model().points, learned, shipped_model())
 
 
 def _stored_lesson(ledger: Ledger, key: bytes) -> tuple[int, Lesson] | None:

@@ -11,6 +11,7 @@ FOLD_COLUMN = 79
 MAX_STARS = 50
 
 _TAB_COLUMNS = 8
+_NO_SUBJECT = b"(nonexistent)"
 _REST_OF_FIELD = rb".*+(?:\n[ \t].*+)*+"
 _VERDICT_FIELD = re.compile(
     rb"^X-Spam-(?!Prev-)[!-9;-~]*+(?:[ \t]|\r?\n[ \t])*+:" + _REST_OF_FIELD + rb"\n?",
@@ -52,6 +53,11 @@ def verdict_headers(verdict: Verdict) -> list[tuple[str, str]]:
     return [(name, fold(name, value)) for name, value in fields]
 
 
+def summary(verdict: Verdict) -> str:
+    """A line for each hit."""
+    return "".join(f"{h.points:4.1f} {h.name:22} {h.description}\n" for h in verdict.hits)
+
+
 def fold(name: str, value: str) -> str:
     """Break a field's value after a space or comma, where SpamAssassin does."""
     lines = [""]
@@ -84,8 +90,7 @@ def strip_verdicts(raw: bytes) -> bytes:
 def tag(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     """Put `headers` at the top, below a leading `From ` line and Return-Path, in place of any
     earlier verdict. A line break in a value becomes a fold, so it cannot start a field."""
-    first_end = _FIRST_LINE_END.match(raw)
-    newline = first_end[1] if first_end else b"\n"
+    newline = line_end(raw)
     fields = b"".join(_field(name, value, newline) for name, value in headers)
     message = strip_verdicts(raw)
     top = _STAYS_ON_TOP.match(message)
@@ -93,6 +98,71 @@ def tag(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     if fields and top[0] and not top[0].endswith(b"\n"):
         fields = newline + fields
     return b"".join((top[0], fields, memoryview(message)[top.end() :]))
+
+
+def line_end(raw: bytes) -> bytes:
+    first_end = _FIRST_LINE_END.match(raw)
+    return first_end[1] if first_end else b"\n"
+
+
+def split_header(raw: bytes) -> tuple[bytes, list[bytes], bytes]:
+    """A leading `From ` line, the fields with their line ends, and all from the empty line on."""
+    start = raw.find(b"\n") + 1 if re.match(rb"From (?![ \t]*:)", raw) else 0
+    blank = _BLANK_LINE.search(b"\n" + raw, start)
+    end = blank.start() if blank else len(raw)
+    return raw[:start], re.findall(rb"." + _REST_OF_FIELD + rb"\n?", raw[start:end]), raw[end:]
+
+
+def field_name(field: bytes) -> str:
+    return field[:100].partition(b":")[0].rstrip().decode("latin-1").lower()
+
+
+def with_prefix(raw: bytes, name: str, prefix: str, *, keeps_previous: bool) -> bytes:
+    """Put `prefix` before a field's value, once, and keep the old one as `X-Spam-Prev-NAME`."""
+    envelope, fields, rest = split_header(raw)
+    newline, mark, previous = line_end(raw), prefix.encode() + b" ", []
+    if fields and not fields[-1].endswith(b"\n"):
+        fields[-1] += newline
+    places = [at for at, field in enumerate(fields) if field_name(field) == name.lower()]
+    for at in places:
+        written_name, _, value = fields[at].partition(b":")
+        if not value.lstrip().startswith(mark.strip()):
+            previous.append(b"X-Spam-Prev-" + fields[at])
+            fields[at] = written_name + b": " + mark + value.lstrip(b" \t")
+    if not places and name == "Subject":
+        previous.append(b"X-Spam-Prev-Subject: " + _NO_SUBJECT + newline)
+        fields.append(b"Subject: " + mark + newline)
+    return b"".join([envelope, *fields, *(previous if keeps_previous else ()), rest])
+
+
+def without_markup(raw: bytes) -> bytes:
+    """The message before a filter wrapped it or rewrote its fields. Verdict fields may remain."""
+    if b"X-Spam-Prev-" not in raw and b"x-spam-type=original" not in raw:
+        return raw
+    envelope, fields, rest = split_header(raw)
+    names = list(map(field_name, fields))
+    if "x-spam-checker-version" in names and (original := _wrapped_original(fields, rest)):
+        return envelope + original
+    previous: dict[str, list[bytes]] = {}
+    for name, field in zip(names, fields, strict=True):
+        if name.startswith("x-spam-prev-"):
+            previous.setdefault(name[12:], []).append(b"" if _NO_SUBJECT in field else field[12:])
+    restored = [
+        previous[name].pop(0) if previous.get(name) else field
+        for name, field in zip(names, fields, strict=True)
+        if not name.startswith("x-spam-prev-")
+    ]
+    return b"".join([envelope, *restored, rest])
+
+
+def _wrapped_original(fields: list[bytes], body: bytes) -> bytes | None:
+    types = b"".join(field for field in fields if field_name(field) == "content-type")
+    boundary = re.search(rb'multipart/mixed;\s*boundary="([^"]+)"', types)
+    parts = body.split(b"\n--" + boundary[1]) if boundary else []
+    blank = _BLANK_LINE.search(parts[2]) if len(parts) == 4 else None
+    if not blank or b"x-spam-type=original" not in parts[2][: blank.start()]:
+        return None
+    return parts[2][blank.end() :].removesuffix(b"\r")
 
 
 def _field(name: str, value: str, newline: bytes) -> bytes:

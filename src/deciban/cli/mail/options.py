@@ -9,6 +9,8 @@ from deciban.cli.parsing import add_jobs_option, note
 from deciban.errors import DecibanError
 from deciban.mail.sources import Mail, read_index, read_message, read_sources
 
+from .defaults import with_defaults
+
 if TYPE_CHECKING:
     from deciban.mail.filter import Filter
 
@@ -18,6 +20,19 @@ SOURCE_HELP = "a message, an mbox (also gzipped), a Maildir, a folder of those, 
 def add_common_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--state", metavar="DIR", help="what has been learned (default: in your data folder)"
+    )
+    for option, scores in ("--rules", "training refits"), ("--site-rules", "training keeps"):
+        parser.add_argument(
+            option,
+            action="append",
+            default=[],
+            metavar="PATH",
+            help=f"a .cf file or a folder of them, whose scores {scores} (repeatable)",
+        )
+    parser.add_argument(
+        "--config",
+        metavar="FILE",
+        help="defaults for these options (default: deciban/mail.toml in ~/.config, or in /etc)",
     )
     parser.add_argument("--local", action="store_true", help="make no DNS look-ups")
     parser.add_argument(
@@ -51,15 +66,26 @@ def add_labelled_options(parser: ArgumentParser) -> None:
 
 
 def open_filter(options: Namespace) -> "Filter":
+    """Each call reads the configuration file and the rule files afresh."""
     from deciban.mail.filter import Filter
 
-    return Filter(
+    options = with_defaults(options)
+    spam_filter = Filter(
         options.state,
         from_scratch=getattr(options, "from_scratch", False),
         refresh_seconds=None,
         jobs=options.jobs,
         trusted_servers=options.trusted_server,
+        rules=options.rules,
+        site_rules=options.site_rules,
+        site_lines=getattr(options, "site_lines", ()),
     )
+    if spam_filter.rules and (
+        errors := [p for p in spam_filter.rules.config.problems if p.is_error]
+    ):
+        more = f" and {len(errors) - 1} more: see `deciban mail rules lint`" * (len(errors) > 1)
+        note(f"deciban: left out of the rules: {errors[0]}{more}")
+    return spam_filter
 
 
 def indexed_mail(index: str) -> Iterator[tuple[Mail, bool]]:

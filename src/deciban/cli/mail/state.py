@@ -51,6 +51,8 @@ def _describe(status: dict[str, Any]) -> str:
         "Corrections": corrections,
         "Rollback": "possible" if status["can_roll_back"] else "no previous model",
     }
+    if missing := status["rules_not_loaded"]:
+        rows["Rules"] = f"{missing:,} that it was trained with are not loaded: train again"
     return "\n".join(f"{title + ':':13}{value}" for title, value in rows.items())
 
 

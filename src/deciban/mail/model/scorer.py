@@ -27,6 +27,7 @@ class Model:
     shipped: Shipped | None
     domains: KnownDomains | None = None  # a site's own list, in place of the shipped one
     tests: Mapping[str, Test] = field(default_factory=lambda: TESTS)
+    threshold: float = THRESHOLD
 
     def signals(self, evidence: Evidence) -> dict[str, float]:
         found = {"TEXT": self.shipped.margin(evidence)} if self.shipped else {}
@@ -47,16 +48,16 @@ class Model:
             else:
                 hits.append(Hit(name, points.tests.get(name, test.points), test.description))
         if (label := self.learned.recall(evidence)) is not None:
-            hits.append(_copy_hit(label, sum([hit.points for hit in hits])))
+            hits.append(_copy_hit(label, sum([hit.points for hit in hits]), self.threshold))
         hits += overruling
         score = sum([hit.points for hit in hits])
         probability = probability_from_log_odds(points.slope * score + points.intercept)
-        return Verdict(score, THRESHOLD, probability, hits)
+        return Verdict(score, self.threshold, probability, hits)
 
 
-def _copy_hit(spam: bool, score: float) -> Hit:
+def _copy_hit(spam: bool, score: float, threshold: float) -> Hit:
     if spam:
-        lift = max(0.0, THRESHOLD + _COPY_MARGIN - score)
+        lift = max(0.0, threshold + _COPY_MARGIN - score)
         return Hit("LEARNED_SPAM", lift, "Near copy of this sender's mail that was learned as spam")
-    drop = min(0.0, THRESHOLD - _COPY_MARGIN - score)
+    drop = min(0.0, threshold - _COPY_MARGIN - score)
     return Hit("LEARNED_HAM", drop, "Near copy of this sender's mail that was learned as good")

@@ -1,0 +1,1 @@
+"""SpamAssassin's rule language. See docs/mail/rules.md; `ruleset.RuleSet` is the way in."""

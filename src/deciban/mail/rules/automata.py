@@ -1,0 +1,101 @@
+"""Hyperscan databases, which find all the patterns of a view in one pass, and their cache."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import hyperscan
+
+from deciban.files import replacing
+
+_FORMAT = 1
+_FLAGS = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_ALLOWEMPTY
+
+# A pattern, and whether it is enough to find where it may match.
+Entry = tuple[bytes, bool]
+
+
+class Automaton(NamedTuple):
+    database: Any  # None if Hyperscan took none of the patterns
+    loose: list[int]  # were asked for exactly, but may report false matches
+    refused: list[int]
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("deciban", appauthor=False) / "rules"
+
+
+def cache_name(entries: Sequence[Entry]) -> str:
+    described = repr((_FORMAT, vars(hyperscan).get("__version__"), platform.machine(), entries))
+    return f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.hs"
+
+
+def load(path: Path) -> Automaton | None:
+    """None if the file is absent, damaged, or made for another processor."""
+    try:
+        digest, _, content = path.read_bytes().partition(b"\n")
+        if digest.decode() != hashlib.sha256(content).hexdigest():
+            return None
+        head, _, data = content.partition(b"\n")
+        database = None
+        if data:
+            database = hyperscan.loadb(data, hyperscan.HS_MODE_BLOCK)
+            database.scratch = hyperscan.Scratch(database)
+        return Automaton(database, *json.loads(head))
+    except (OSError, ValueError, hyperscan.error):
+        return None
+
+
+def save(automaton: Automaton, path: Path) -> None:
+    """The cache only saves time, so a folder that cannot be written is no error."""
+    content = json.dumps(automaton[1:]).encode() + b"\n"
+    if automaton.database:
+        content += hyperscan.dumpb(automaton.database)
+    with suppress(OSError):
+        os.makedirs(path.parent, 0o700, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(hashlib.sha256(content).hexdigest().encode() + b"\n" + content)
+
+
+def build(entries: Sequence[Entry]) -> Automaton:
+    chosen = dict(enumerate(entries))
+    if database := _compiled(chosen):
+        return Automaton(database, [], [])
+    loose, refused = [], []
+    for number in list(_failing(chosen)):
+        source, is_loose = chosen.pop(number)
+        if not is_loose and _compiled({number: (source, True)}):
+            chosen[number] = source, True
+            loose.append(number)
+        else:
+            refused.append(number)
+    database = _compiled(chosen) if chosen else None
+    return (
+        Automaton(database, loose, refused)
+        if database
+        else Automaton(None, [], [*range(len(entries))])
+    )
+
+
+def _failing(entries: dict[int, Entry]) -> Iterator[int]:
+    return (number for number, entry in entries.items() if not _compiled({number: entry}))
+
+
+def _compiled(entries: dict[int, Entry]) -> Any:
+    database = hyperscan.Database(mode=hyperscan.HS_MODE_BLOCK)
+    try:
+        database.compile(
+            expressions=[source.replace(b"\0", b"\\x00") for source, _ in entries.values()],
+            ids=list(entries),
+            flags=[_FLAGS | hyperscan.HS_FLAG_PREFILTER * loose for _, loose in entries.values()],
+        )
+    except hyperscan.error:
+        return None
+    return database

@@ -1,0 +1,21 @@
+"""The functions behind `eval:` rules."""
+
+from . import body, dates, dns, freemail, headers, html, images, lists, mime, relays, senders
+from .registry import FUNCTIONS, Function, bind
+
+__all__ = [
+    "FUNCTIONS",
+    "Function",
+    "bind",
+    "body",
+    "dates",
+    "dns",
+    "freemail",
+    "headers",
+    "html",
+    "images",
+    "lists",
+    "mime",
+    "relays",
+    "senders",
+]

@@ -1,0 +1,134 @@
+"""Eval functions on the text."""
+
+import re
+from collections import Counter
+from string import ascii_lowercase, ascii_uppercase, digits
+
+from deciban.mail.rules.view.scan import Scan
+
+from .charsets import HAS_NO_CASE, is_faraway
+from .registry import INFINITY, function, shared
+
+_SMALL = (ascii_lowercase + digits).encode()
+_CAPITALS = ascii_uppercase.encode()
+_BASE64_RUN = re.compile(rb"(?:[A-Za-z0-9+/=]{60,76} ){2}")
+_WORD_CHARACTER = re.compile(r"\w").search
+_LABEL = re.compile(r"^[^\S\n]*+([^:\s][^:\n]{2,29})\s*+:\s*+\S", re.MULTILINE)
+_STOCK_TERM = re.compile(
+    r"(?:^trad(?:e|ing)date|company(?:name)?|s\w?(?:t\w?o\w?c\w?k|y\w?m(?:\w?b\w?o\w?l)?)|target"
+    r"|ticker|(?:opening|current)p(?:rice)?|projected|position|expectations|weeks?high|sector"
+    r"|marketperformance|(?:year|week|month|day|price)(?:target|estimates?)|recommendation|rating)$"
+)
+
+
+@function()
+def check_body_length(scan: Scan, most: float) -> bool:
+    return scan.tree.body_length <= most
+
+
+@shared
+def _alternatives(scan: Scan) -> tuple[float, int, int]:
+    """The percentage of HTML words that the plain text lacks, and the words in each."""
+    difference, plain_count, html_count = 0.0, 0, 0
+    if [part.type for part in scan.parts[1:]] == [b"text/html", b"text/calendar"]:
+        return difference, plain_count, html_count
+    for container in scan.parts:
+        if container.type != b"multipart/alternative":
+            continue
+        plain: Counter[str] = Counter()
+        html: Counter[str] = Counter()
+        has_image = False
+        for part in container.walk():
+            if part.type.startswith(b"text/") and part in scan.text_parts:
+                (html if part.page else plain).update((part.text or "").split())
+                has_image |= bool(part.page and "img" in part.page.inside)
+        words = list(filter(_WORD_CHARACTER, html))
+        if words or has_image:
+            lacking = sum([html[word] > plain.get(word, 0) for word in words]) if words else 1
+            html_count, plain_count = len(words) or 1, len(list(filter(_WORD_CHARACTER, plain)))
+            difference = max(difference, 100 * lacking / html_count)
+    return difference, plain_count, html_count
+
+
+@function()
+def multipart_alternative_difference(scan: Scan, above: float, most: float) -> bool:
+    return (above or -1) < _alternatives(scan)[0] <= most
+
+
+@function()
+def multipart_alternative_difference_count(scan: Scan, ratio: float, html_above: float) -> bool:
+    _, plain, html = _alternatives(scan)
+    return html > html_above and plain > ratio * html
+
+
+@function()
+def check_blank_line_ratio(scan: Scan, above: float, most: float, least_lines: float = 1) -> bool:
+    lines = b"".join(scan.rawbody).splitlines(keepends=True)
+    if len(lines) < max(least_lines, 1):
+        return above == 0
+    return (above or -1) < 100 * sum(map(bytes.isspace, lines)) / len(lines) <= most
+
+
+@function()
+def tvd_vertical_words(scan: Scan, least: float, below: float) -> bool:
+    counts = [(line.count(32), len(line)) for line in scan.body if len(line) > 5]
+    shares = [min(100, 100 * spaces // max(size - spaces, 1)) for spaces, size in counts]
+    return least <= max(shares, default=-1) < (101 if below >= 100 else below)
+
+
+@function()
+def check_stock_info(scan: Scan, least: float) -> bool:
+    text = next((part.text for part in scan.text_parts if part.type == b"text/plain"), "") or ""
+    labels = (re.sub("[^a-z]", "", label.lower()) for label in _LABEL.findall(text))
+    return len({term[0] for term in map(_STOCK_TERM.search, labels) if term}) >= least
+
+
+@shared
+def _percent_capitals(scan: Scan) -> float:
+    if any(HAS_NO_CASE.search(part.declared.charset or b"") for part in scan.parts):
+        return 0
+    text = b"".join([one for one in scan.body if 32 in one.strip() and not _BASE64_RUN.match(one)])
+    rest = text.translate(None, _SMALL)
+    capitals = len(rest) - len(rest.translate(None, _CAPITALS))
+    return 100 * capitals / (capitals + len(text) - len(rest) or 1) if len(text) >= 200 else 0
+
+
+@function()
+def check_for_uppercase(scan: Scan, above: float, most: float) -> bool:
+    return above < _percent_capitals(scan) <= most
+
+
+@function(lists=("ok_locales",))
+def check_for_faraway_charset(scan: Scan) -> bool:
+    charset = scan.root.declared.charset
+    if not charset or not is_faraway(scan, charset):
+        return False
+    text = b"\n".join(scan.body)
+    high = len(text.translate(None, bytes(range(128))))
+    return high > 3 and 2 * high >= len(text)
+
+
+@shared
+def _signature(scan: Scan) -> tuple[float, float]:
+    """The lengths of the first plain text before and after its signature mark."""
+    text = next((part.content for part in scan.parts if part.type == b"text/plain"), None)
+    if text is None:
+        return -1, -1
+    marks = [mark for mark in re.finditer(rb"(?m)^-- ?$", text) if len(text) - mark.end() > 4]
+    return (marks[-1].start(), len(text) - marks[-1].end()) if marks else (len(text), 0)
+
+
+@function()
+def plaintext_body_length(scan: Scan, least: float, most: float = INFINITY) -> bool:
+    return least <= _signature(scan)[0] <= most
+
+
+@function()
+def plaintext_sig_length(scan: Scan, least: float, most: float = INFINITY) -> bool:
+    return least <= _signature(scan)[1] <= most
+
+
+@function()
+def plaintext_body_sig_ratio(scan: Scan, least: float, most: float = INFINITY) -> bool:
+    body, signature = _signature(scan)
+    return body >= 0 and least <= (body / signature if signature else 1e6) <= most

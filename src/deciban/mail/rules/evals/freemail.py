@@ -1,0 +1,95 @@
+"""Eval functions on addresses at free mail providers."""
+
+import re
+
+from deciban.mail.rules.config import Config, as_bytes
+from deciban.mail.rules.patterns import Pattern
+from deciban.mail.rules.view.scan import Scan
+
+from .registry import function, shared
+
+_LISTS = ("freemail_domains",)
+_ROLE = re.compile(
+    rb"(?:abuse|support|sales|info|helpdesk|contact|kontakt|(?:post|host|domain)master"
+    rb"|undisclosed.*|request-[a-f0-9]{16}|bounced?-|.[^=]*=.[^=]*=.+"
+    rb"|[a-f0-9]{8}(?:\.[a-f0-9]{8}|(?:-[a-f0-9]{4}){3}-[a-f0-9]{12}))@"
+)
+_BULK_SENDER = re.compile(
+    rb"(?:^(?:post|host|domain)master|^double-bounce|^(?:sentto|owner|return|(?:gr)?bounced?)-.+"
+    rb"|-(?:request|bounces?|admin|owner)|\b(?:do[._-t]?)?no[._-t]?repl(?:y|ies)|.=.+)@"
+)
+_LOCAL = rb"[\w!#$%&'*+/=?^`{|}~-]"
+_ADDRESS = rb"(?<!%b)%b(?:%b|\.){0,63}+@(?:[a-z0-9-]{1,61}\.){1,4}[a-z]{2,}" % ((_LOCAL,) * 3)
+# Links and quoted header lines hold addresses too, but nobody is asked to write to those.
+_IN_TEXT = re.compile(
+    rb"https?://\S{0,510}|mailto:(%b)|(%b)(>|\s{1,10}(?!fax|facsi|tel|phone|e?-?mail)[a-z]{2,11}:)?"
+    % (_ADDRESS, _ADDRESS)
+)
+
+
+def _providers(config: Config) -> tuple[set[bytes], re.Pattern[bytes], set[bytes]]:
+    names = config.lists["freemail_domains"]
+    wild = [name for name in names if "*" in name or "?" in name]
+    source = "|".join(re.escape(name).replace(r"\*", "[^.]*").replace(r"\?", ".") for name in wild)
+    exempt = set(map(as_bytes, config.lists["freemail_welcomelist"]))
+    return set(map(as_bytes, names)), re.compile(as_bytes(source or "(?!)")), exempt
+
+
+def _free(scan: Scan, addresses: list[bytes], wanted: Pattern | None = None) -> list[bytes]:
+    known, wild, exempt = scan.setup.once(_providers)
+    found = []
+    for address in map(bytes.lower, addresses):
+        domain = address.rpartition(b"@")[2]
+        if domain not in known and not wild.fullmatch(domain):
+            continue
+        is_exempt = address in exempt or domain in exempt or _ROLE.match(address[:300])
+        if not is_exempt and (wanted is None or wanted.search(address)):
+            found.append(address)
+    return found
+
+
+@shared
+def _in_body(scan: Scan) -> list[bytes]:
+    """Nothing if there are so many addresses that it is probably a list."""
+    links = [text for text, uri in scan.uris.items() if "a" in uri.types - {"parsed"}]
+    lines = [link for link in links if link[:7].lower() == b"mailto:"] + scan.body
+    matches = [match for line in lines if 64 in line for match in _IN_TEXT.findall(line.lower())]
+    addresses = {linked or plain for linked, plain, quoted in matches if not quoted}
+    found = list(filter(scan.setup.domains.has_valid_ending, addresses))
+    free, settings = _free(scan, found), scan.setup.config.settings
+    is_list = len(found) >= settings.get("freemail_max_body_emails", 5)
+    is_list |= len(free) >= settings.get("freemail_max_body_freemails", 3)
+    return [] if is_list and settings.get("freemail_skip_when_over_max", True) else free
+
+
+@function(lists=_LISTS)
+def check_freemail_header(scan: Scan, header: str, wanted: Pattern | None = None) -> bool:
+    addresses = scan.values(f"{header}:addr")
+    return bool(addresses and _free(scan, addresses, wanted))
+
+
+@function(lists=_LISTS)
+def check_freemail_from(scan: Scan, wanted: Pattern | None = None) -> bool:
+    return bool(_free(scan, scan.senders, wanted))
+
+
+@function(lists=_LISTS)
+def check_freemail_body(scan: Scan, wanted: Pattern | None = None) -> bool:
+    return bool(_free(scan, _in_body(scan), wanted))
+
+
+@function(lists=_LISTS)
+def check_freemail_replyto(scan: Scan, what: str = "replyto") -> bool:
+    """Whether replies are steered to another free mailbox."""
+    reply_to = scan.values("Reply-To:addr")
+    senders, replies = _free(scan, scan.values("From:addr")), _free(scan, reply_to)
+    if not senders and not replies:
+        return False
+    skips_bulk = scan.setup.config.settings.get("freemail_skip_bulk_envfrom", True)
+    if skips_bulk and _BULK_SENDER.search(scan.first("EnvelopeFrom").lower()[:300]):
+        return False
+    if senders and replies and not set(senders) & set(replies):
+        return True
+    if what == "reply":
+        replies = senders and (replies if reply_to else senders)
+    return any(other != address for address in replies for other in _in_body(scan))

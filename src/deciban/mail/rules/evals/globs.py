@@ -1,0 +1,54 @@
+"""Lists of addresses in which `*` and `?` stand for anything."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+
+from deciban.mail.rules.config import Config, as_bytes
+
+
+def glob_pattern(globs: Iterable[str]) -> re.Pattern[bytes]:
+    sources = [translate(glob.replace("[", "[[]")) for glob in globs]
+    return re.compile(as_bytes("|".join(sources) or "(?!)"))
+
+
+class Globs:
+    """The usual forms are looked up in sets, so a long list costs no more than a short one."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        self._whole: set[bytes] = set()
+        self._endings: set[bytes] = set()  # after `*`, from an @ or a dot
+        self._below: set[bytes] = set()  # after `*@*`, from a dot
+        others = []
+        for glob in globs:
+            found = re.fullmatch(r"(\*@\*(?=\.)|\*(?=[@.])|)([^*?]*)", glob)
+            if found:
+                kind = {"": self._whole, "*": self._endings, "*@*": self._below}[found[1]]
+                kind.add(as_bytes(found[2]))
+            else:
+                others.append(glob)
+        self._others = glob_pattern(others)
+
+    def hold(self, text: bytes) -> bool:
+        text = text.lower()[-1000:]
+        if text in self._whole or self._others.match(text):
+            return True
+        at = text.find(b"@")
+        return any(
+            text[start:] in self._endings or (0 <= at < start and text[start:] in self._below)
+            for start, byte in enumerate(text)
+            if byte in b"@."
+        )
+
+
+def globs_of(config: Config, name: str) -> Globs:
+    return Globs(config.lists.get(name, ()))
+
+
+def pairs_of(config: Config, name: str) -> dict[str, Globs]:
+    """For lines of `ADDRESS CONDITION`: each condition, with the addresses that it is for."""
+    grouped: dict[str, list[str]] = {}
+    for entry in config.lists.get(name, ()):
+        address, _, condition = entry.partition(" ")
+        grouped.setdefault(condition, []).append(address)
+    return {condition: Globs(addresses) for condition, addresses in grouped.items()}

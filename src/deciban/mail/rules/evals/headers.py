@@ -1,0 +1,261 @@
+"""Eval functions on header fields."""
+
+import re
+from itertools import combinations, groupby
+
+from deciban.mail.rules.view.networks import IP, find_ip
+from deciban.mail.rules.view.scan import Scan
+
+from .charsets import HAS_NO_CASE, is_faraway
+from .registry import function, shared
+
+_LEGAL = bytes(range(32, 127)) + b"\t\n\r"
+_REPLY_MARKS = re.compile(rb"(?:(?:Re|Fwd|Fw|Aw|Antwort|WG|SV|VB|VS|VL):\s*)+", re.IGNORECASE)
+_WORD_CHARSET = re.compile(rb"=\?([^?]+)\?.\?")
+_PLACEHOLDER = re.compile(rb"%[A-Z][A-Z_-]")
+_MAY_HOLD_PERCENT = re.compile(
+    rb"x-vms-to|x-uidl|x-face|to|cc|from|subject|references|in-reply-to"
+    rb"|(?:x-|resent-|x-original-)?message-id"
+)
+
+
+@function()
+def check_illegal_chars(scan: Scan, header: str, ratio: float, count: float) -> bool:
+    name = header.removesuffix(":raw")
+    text = scan.header(f"{name}:raw")
+    illegal = text.translate(None, _LEGAL)
+    if not illegal or (min(illegal) > 127 and text.decode(errors="ignore").encode() == text):
+        return False
+    is_one_sign = name.lower() == "subject" and sum(map(illegal.count, b"\xa2\xa3\xae")) == 1
+    return len(illegal) - is_one_sign >= max(count, ratio * len(text))
+
+
+@function(lists=("ok_locales",))
+def check_for_faraway_charset_in_headers(scan: Scan) -> bool:
+    charsets = _WORD_CHARSET.findall(scan.header("From:raw") + scan.header("Subject:raw"))
+    return any(is_faraway(scan, charset) for charset in charsets)
+
+
+@function()
+def check_for_missing_to_header(scan: Scan) -> bool:
+    return not (scan.values("To") or scan.values("Apparently-To"))
+
+
+@function()
+def check_header_count_range(scan: Scan, header: str, least: float, most: float) -> bool:
+    return least <= len(set(scan.values(header))) <= most
+
+
+@function()
+def check_unresolved_template(scan: Scan) -> bool:
+    return bool(_PLACEHOLDER.search(scan.root.all_fields)) and any(
+        _PLACEHOLDER.search(value) and not _MAY_HOLD_PERCENT.fullmatch(name.lower())
+        for name, value in scan.root.fields
+    )
+
+
+@function()
+def subject_is_all_caps(scan: Scan) -> bool:
+    subject = scan.header("Subject").strip()
+    if marks := _REPLY_MARKS.match(subject):
+        subject = subject[marks.end() :]
+    if not subject.isupper() or len(subject) < 10 or len(subject.split()) < 2:
+        return False
+    return not any(map(HAS_NO_CASE.search, _WORD_CHARSET.findall(scan.header("Subject:raw"))))
+
+
+@function()
+def check_for_to_in_subject(scan: Scan, what: str) -> bool:
+    address, subject = scan.first("To:addr"), scan.header("Subject")
+    text = address if what == "address" else address.partition(b"@")[0]
+    if not address or text.lower() not in subject.lower():
+        return False
+    if what == "address":
+        return bool(re.search(rb"(?i)\b%b\b" % re.escape(text), subject))
+    greeting = rb"(?i)(?:re|fw):\s*(?:\w+\s+)?@$|(?-i:@)\s*[,:;!?-](?:$|\s)|@$|,\s*@[,:;!?-]$"
+    return bool(re.match(greeting.replace(b"@", re.escape(text)), subject))
+
+
+@shared
+def _recipients(scan: Scan) -> list[bytes]:
+    found = scan.values("ToCc:addr")
+    if len(found) < 5:
+        found = found + scan.values("Bcc:addr")
+    return [next(same) for _, same in groupby(found, bytes.lower)][:256]
+
+
+@function()
+def sorted_recipients(scan: Scan) -> bool:
+    recipients = _recipients(scan)
+    return len(recipients) >= 7 and recipients == sorted(recipients)
+
+
+@function()
+def similar_recipients(scan: Scan, least: float, below: float) -> bool:
+    recipients = [(one[:2], one.partition(b"@")[2]) for one in _recipients(scan)]
+    alike = [
+        (start == other_start) + (host[:2] == other_host[:2] and host != other_host)
+        for (start, host), (other_start, other_host) in combinations(recipients, 2)
+    ]
+    return least <= (sum(alike) / len(alike) if len(recipients) >= 5 else 0) < below
+
+
+@function()
+def check_for_matching_env_and_hdr_from(scan: Scan) -> bool:
+    return scan.first("EnvelopeFrom:addr").lower() == scan.first("From:addr").lower()
+
+
+@function()
+def check_equal_from_domains(scan: Scan) -> bool:
+    """Despite its name, it fires when they differ."""
+    one, other = (
+        scan.first(name).rpartition(b"@")[2].lower().split(b".")[-2:]
+        for name in ("From:addr", "EnvelopeFrom:addr")
+    )
+    return one != other and [b""] not in (one, other)
+
+
+@function()
+def check_ratware_name_id(scan: Scan) -> bool:
+    found = re.search(rb"<[A-Z]{28}\.([^>]+)>", scan.header("MESSAGEID"))
+    return bool(found and re.search(rb'"[^"]+"\s*<%b>' % re.escape(found[1]), scan.header("From")))
+
+
+@function()
+def check_ratware_envelope_from(scan: Scan) -> bool:
+    user, _, host = scan.first("To:addr").lower().partition(b"@")
+    sender = scan.first("EnvelopeFrom:addr").lower()
+    if not user or user + b"@" not in sender or re.match(rb"srs\d[=+-]", sender):
+        return False
+    domain = scan.setup.domains.of_host(host)
+    return bool(domain and re.search(rb"\b%b.%b@" % (re.escape(domain), re.escape(user)), sender))
+
+
+@function()
+def gated_through_received_hdr_remover(scan: Scan) -> bool:
+    received = scan.header("Received")
+    if not received or b"from groups.msn.com (" in received:
+        return True
+    return (
+        b"; run by ezmlm" in scan.header("Mailing-List")
+        and b"mailing list " in scan.header("Delivered-To")
+        and bool(re.search(rb"qmail \d+ invoked (?:from network|by .{3,20})\); \d", received))
+    )
+
+
+@function()
+def check_messageid_not_usable(scan: Scan) -> bool:
+    is_list = re.search(
+        rb"(?i)<mailto:(?:leave-|\S+-unsubscribe@)", scan.header("List-Unsubscribe")
+    )
+    is_gateway = re.search(rb"/CWT/DCE\)|iPlanet Messaging Server", scan.header("Received"))
+    return bool(is_list or is_gateway or gated_through_received_hdr_remover(scan))
+
+
+@function()
+def check_for_unique_subject_id(scan: Scan) -> bool:
+    """SpamAssassin retired it, and keeps only the name."""
+    return False
+
+
+@function()
+def check_for_msn_groups_headers(scan: Scan) -> bool:
+    picked_up = rb"from mail pickup service by p\d\d\.groups\.msn\.com"
+    return b"@groups.msn.com>" in scan.header("To") and _in_received(scan, picked_up)
+
+
+def _in_received(scan: Scan, source: bytes) -> bool:
+    return bool(re.search(source, b" ".join(scan.header("Received").split())))
+
+
+def _claims(scan: Scan, domain: bytes) -> bool:
+    """Whether From is at this provider, on mail whose Received lines can be expected to show it."""
+    sender = scan.first("From:addr").lower()
+    is_there = sender.endswith(domain) and not sender[: -len(domain)][-1:].isalnum()
+    return is_there and not gated_through_received_hdr_remover(scan)
+
+
+@function()
+def check_for_fake_aol_relay_in_rcvd(scan: Scan) -> bool:
+    return (
+        b"rly-" in scan.header("Received").lower()
+        and _in_received(scan, rb"(?i) rly-[a-z][a-z]\d\d\.")
+        and not _in_received(scan, rb"/AOL-\d+\.\d+\.\d+\)|ESMTP id (?:RELAY|MAILRELAY|MAILIN)")
+    )
+
+
+@shared
+def _hotmail(scan: Scan) -> str:
+    """ "forged" if a relay falsely says it is Hotmail; "absent" if only From does."""
+    if b"hotmail" not in scan.header("Received") and not _claims(scan, b"hotmail.com"):
+        return ""
+    real = [rb"from mail pickup service by hotmail\.com with Microsoft SMTPSVC;"]
+    if find_ip(scan.header("X-Originating-IP")):
+        real += [
+            rb"from (?:\S*\.)?hotmail.com \(\S+\.hotmail(?:\.msn)?\.com[ )]",
+            rb"from \S*\.hotmail.com \(\[%b\][ ):]" % IP,
+            rb"from \S+ by \S+\.hotmail(?:\.msn)?\.com with HTTP;",
+            rb"from \[66\.218.\S+\] by \S+\.yahoo\.com",
+        ]
+    if re.search(rb"hotmail\.com|msonline-outlook", scan.header("X-OriginatorOrg")):
+        real += [
+            rb"from \S*(\.outbound\.protection\.outlook\.com) \(\S+\1[ )]",
+            rb"from \S*\.(?:eur|nam)prd\d+\.prod\.outlook\.com \(%b\)" % IP,
+        ]
+    is_excused = gated_through_received_hdr_remover(scan) or check_for_msn_groups_headers(scan)
+    if is_excused or _in_received(scan, b"|".join(real)):
+        return ""
+    if _in_received(scan, rb"(?:from |HELO |helo=)\S*hotmail\.com\b"):
+        return "forged"
+    return "absent" if _claims(scan, b"hotmail.com") else ""
+
+
+@function()
+def check_for_forged_hotmail_received_headers(scan: Scan) -> bool:
+    return _hotmail(scan) == "forged"
+
+
+@function()
+def check_for_no_hotmail_received_headers(scan: Scan) -> bool:
+    return _hotmail(scan) == "absent"
+
+
+@function()
+def check_for_forged_eudoramail_received_headers(scan: Scan) -> bool:
+    return _claims(scan, b"eudoramail.com") and not (
+        find_ip(scan.header("X-Sender-Ip")) and _in_received(scan, rb"by \S*whowhere.com;")
+    )
+
+
+@function()
+def check_for_forged_yahoo_received_headers(scan: Scan) -> bool:
+    if not _claims(scan, b"yahoo.com"):
+        return False
+    relays = scan.route.trusted + scan.route.untrusted[:1]
+    return not any(relay.rdns.endswith(b".yahoo.com") for relay in relays) and not _in_received(
+        scan,
+        rb"by (?:web|sonic)\S+\.mail\S*\.yahoo\.com (?:via|with) HTTP|by smtp\S+\.yahoo\.com with SMTP"
+        rb"|\] by \S+\.(?:groups|scd|dcn)\.yahoo\.com with NNFMP|\bmailer\d+\.bulk\.scd\.yahoo\.com"
+        rb"|by \w+\.\w+\.yahoo\.com \([\d.]+/[\d.]+\)(?: with ESMTP)? id \w",
+    )
+
+
+@function()
+def check_for_forged_juno_received_headers(scan: Scan) -> bool:
+    return _claims(scan, b"juno.com") and not (
+        find_ip(scan.header("X-Originating-IP"))
+        and b"Juno " in scan.header("X-Mailer")
+        and _in_received(scan, rb"\b(?:juno|untd)\.com\b")
+    )
+
+
+@function()
+def check_for_forged_gmail_received_headers(scan: Scan) -> bool:
+    if not re.search(rb"(?i)\bgmail\.com$", scan.first("From:addr")):
+        return False
+    marks = scan.header("X-Gm-Message-State"), scan.header("X-Google-Smtp-Source")
+    return not (
+        min(map(len, marks)) >= 60
+        or re.search(rb"by (?:10\.|2002:a\d\d:\w+:)\S+ with SMTP id \S", scan.header("X-Received"))
+        or b"by smtp.googlemail.com with ESMTPSA id " in scan.header("Received")
+    )

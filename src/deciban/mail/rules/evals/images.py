@@ -1,0 +1,105 @@
+"""Eval functions on attached images, which are measured from their headers alone."""
+
+import re
+import struct
+from typing import NamedTuple
+
+from deciban.mail.rules.patterns import pattern, undelimited
+from deciban.mail.rules.view.scan import Scan
+
+from .registry import INFINITY, function, shared
+
+_TYPES = {b"image/gif": "gif", b"image/png": "png", b"image/jpeg": "jpeg", b"image/jpg": "jpeg"}
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MAX_SEGMENTS = 1000
+
+
+class Image(NamedTuple):
+    kind: str
+    name: bytes
+    width: int
+    height: int
+
+
+def _size(kind: str, data: bytes) -> tuple[int, int]:
+    try:
+        if kind == "gif":
+            return struct.unpack_from("<HH", data, 6)
+        if kind == "png":
+            return struct.unpack_from(">II", data, 16) if data[12:16] == b"IHDR" else (0, 0)
+        at = 2
+        for _ in range(_MAX_SEGMENTS):
+            mark, segment, length, _, height, width = struct.unpack_from(">BBHBHH", data, at)
+            if mark != 0xFF:
+                break
+            if segment in _JPEG_FRAMES:
+                return width, height
+            at += 2 + length
+    except struct.error:
+        pass
+    return 0, 0
+
+
+@shared
+def _all_images(scan: Scan) -> list[Image]:
+    return [
+        Image(_TYPES[part.type], part.name, *_size(_TYPES[part.type], part.content))
+        for part in scan.leaves
+        if part.type in _TYPES and part.encoding == b"base64"
+    ]
+
+
+def _images(scan: Scan, kind: str) -> list[Image]:
+    images = _all_images(scan)
+    return images and [image for image in images if kind in ("all", image.kind)]
+
+
+def _pixels(scan: Scan, kind: str) -> int:
+    return sum([image.width * image.height for image in _images(scan, kind)])
+
+
+@function()
+def image_count(scan: Scan, kind: str, least: float, most: float = INFINITY) -> bool:
+    return least <= len(_images(scan, kind)) <= most
+
+
+@function()
+def pixel_coverage(scan: Scan, kind: str, least: float, most: float = INFINITY) -> bool:
+    return least <= _pixels(scan, kind) <= most
+
+
+@function()
+def image_to_text_ratio(scan: Scan, kind: str, least: float, below: float) -> bool:
+    pixels = _pixels(scan, kind)
+    return pixels > 0 and least <= sum(map(len, scan.body)) / pixels < below
+
+
+@function()
+def image_size_exact(scan: Scan, kind: str, height: float, width: float) -> bool:
+    return image_size_range(scan, kind, height, width, height, width)
+
+
+@function()
+def image_size_range(
+    scan: Scan,
+    kind: str,
+    least_height: float,
+    least_width: float,
+    most_height: float = INFINITY,
+    most_width: float = INFINITY,
+) -> bool:
+    return any(
+        least_height <= image.height <= most_height and least_width <= image.width <= most_width
+        for image in _images(scan, kind)
+    )
+
+
+@function()
+def image_named(scan: Scan, name: bytes) -> bool:
+    return any(image.name == name for image in _all_images(scan))
+
+
+@function()
+def image_name_regex(scan: Scan, source: str) -> bool:
+    wanted = pattern(undelimited(source) if re.fullmatch(r"/.*/[a-z]*", source) else source)
+    return any(wanted.search(image.name) for image in _all_images(scan))

@@ -1,0 +1,137 @@
+"""Eval functions on the MIME structure and the encodings."""
+
+import re
+from collections.abc import Callable
+
+from deciban.mail.rules.view.parts import Part
+from deciban.mail.rules.view.scan import Scan
+
+from .charsets import is_faraway
+from .registry import INFINITY, function, shared
+
+_NEEDLESS_ESCAPE = re.compile(rb"=(?:09|3[0-9ABCEF]|[2456][0-9A-F]|7[0-9A-E])")
+_ASCII_NAME = re.compile(rb"us|ascii|ansi_x3\.4|iso-ir-6|iso_646|(?:ibm|cp)367")
+_ODD_ISO = re.compile(rb"iso-(?!(?:8859-\d\d?|2022-(?:jp|kr))\b)\S+-\S")
+
+
+def _charset(part: Part) -> bytes:
+    return (part.declared.charset or b"").lower()
+
+
+def _is_base64_ascii(part: Part) -> bool:
+    return (
+        b"base64" in part.encoding
+        and part.declared.type.startswith(b"text")
+        and (not _charset(part) or bool(_ASCII_NAME.search(_charset(part))))
+        and not part.disposition.lower().startswith((b"attachment", b"inline"))
+    )
+
+
+def _longest_line(part: Part) -> int:
+    """With its line end."""
+    return max(map(len, part.body.splitlines(keepends=True)), default=0)
+
+
+def _is_quoted(part: Part) -> bool:
+    return part.encoding == b"quoted-printable" and part.children is None
+
+
+def _is_not_ascii(part: Part) -> bool:
+    if part.declared.type != b"text/plain" or _charset(part) not in (b"", b"us-ascii"):
+        return False
+    return not part.body.isascii() or 0 in part.body or 13 in part.body
+
+
+_OF_A_PART: dict[str, Callable[[Part], object]] = {
+    "mime_attachment": lambda part: b"attachment" in part.disposition.lower(),
+    "mime_base64_count": lambda part: b"base64" in part.encoding,
+    "mime_base64_encoded_text": _is_base64_ascii,
+    "mime_bad_iso_charset": lambda part: _ODD_ISO.search(_charset(part)),
+    "mime_body_html_count": lambda part: part.declared.type == b"text/html",
+    "mime_body_text_count": lambda part: re.match(rb"text(?!/html)", part.declared.type),
+    "mime_multipart_alternative": lambda part: part.declared.type == b"multipart/alternative",
+    "mime_qp_count": lambda part: _is_quoted(part) and _NEEDLESS_ESCAPE.search(part.body),
+    "mime_qp_long_line": lambda part: _is_quoted(part) and _longest_line(part) > 79,
+    "mime_ascii_text_illegal": _is_not_ascii,
+}
+
+
+@function()
+def check_for_mime(scan: Scan, test: str) -> bool:
+    if test in _OF_A_PART:
+        return any(map(_OF_A_PART[test], scan.parts))
+    if test == "mime_faraway_charset":
+        return any(is_faraway(scan, name) for name in map(_charset, scan.parts) if name)
+    return test == "mime_missing_boundary" and test in scan.tree.flags
+
+
+@function()
+def check_msg_parse_flags(scan: Scan, flag: str) -> bool:
+    return flag in scan.tree.flags
+
+
+@function()
+def check_for_ascii_text_illegal(scan: Scan) -> bool:
+    return any(map(_is_not_ascii, scan.leaves))
+
+
+@function()
+def check_for_mime_html(scan: Scan) -> bool:
+    return check_for_mime(scan, "mime_body_html_count") or _says_html(scan)
+
+
+@function()
+def check_for_mime_html_only(scan: Scan) -> bool:
+    has_html = check_for_mime(scan, "mime_body_html_count")
+    return _says_html(scan) or (has_html and not check_for_mime(scan, "mime_body_text_count"))
+
+
+def _says_html(scan: Scan) -> bool:
+    return scan.first("Content-Type")[:9].lower() == b"text/html"
+
+
+@function()
+def check_abundant_unicode_ratio(scan: Scan, least: float) -> bool:
+    plain = [part for part in scan.leaves if part.declared.type == b"text/plain"]
+    text = b"".join([part.body for part in plain if part.encoding in (b"", b"7bit", b"8bit")])
+    count = len(re.findall(rb"&#x[0-9A-F]{4};", text))
+    return count / (len(text) - 8 * count or INFINITY) >= least
+
+
+@function()
+def check_qp_ratio(scan: Scan, least: float) -> bool:
+    text = b"".join([part.body for part in scan.leaves if _is_quoted(part)])
+    escapes = len(_NEEDLESS_ESCAPE.findall(text)) - text.count(b"=20\n") - text.count(b"=09\n")
+    return escapes / (len(text) or 1) >= least
+
+
+@function()
+def check_mime_multipart_ratio(scan: Scan, least: float, below: float) -> bool:
+    sizes, is_alternative = {}, False
+    for part in scan.parts:
+        is_alternative |= part.declared.type == b"multipart/alternative"
+        if b"attachment" not in part.disposition.lower():
+            sizes[part.declared.type] = len(part.body) * is_alternative
+    has_both = b"text/plain" in sizes and sizes.get(b"text/html")
+    return least <= (sizes[b"text/plain"] / sizes[b"text/html"] if has_both else 1) < below
+
+
+@function()
+def check_ma_non_text(scan: Scan) -> bool:
+    return any(
+        child.children is None and not child.type.startswith((b"text/", b"application/rtf"))
+        for part in scan.parts
+        if part.type == b"multipart/alternative"
+        for child in part.children or ()
+    )
+
+
+@shared
+def _longest_base64_line(scan: Scan) -> int:
+    parts = [p for p in scan.leaves if p.encoding == b"base64" and p.type != b"application/ics"]
+    return max(map(_longest_line, parts), default=0)
+
+
+@function()
+def check_base64_length(scan: Scan, least: float, most: float = INFINITY) -> bool:
+    return least <= _longest_base64_line(scan) <= most

@@ -1,0 +1,99 @@
+"""Eval functions by name, and the checking of their arguments."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
+
+from deciban.mail.rules.config import Config, Rule, Unsupported, as_bytes
+from deciban.mail.rules.patterns import Pattern
+from deciban.mail.rules.plugins import DEFAULT_PLUGINS
+from deciban.mail.rules.view.scan import Scan
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+INFINITY = math.inf
+_NOT_DONE = {
+    r"check_bayes": "Deciban's own learning takes the place of Bayes",
+    r"check_(?:pyzor|razor2|dcc|hashbl)\w*": "checksum services are not asked",
+    r"check_for_spf_helo_\w+": "SPF is not checked for the HELO name",
+    r"check_arc_\w+|check_dkim_(?:testing|signall|signsome)": "this check is not made",
+    r"check_rbl_(?:ns_from|rcvd|headers|accreditor)|check_dns_sender": "this look-up is not made",
+}
+
+
+class Function(NamedTuple):
+    run: Callable[..., Any]
+    needs: str  # an attribute of the scan; where it is empty, the function need not be called
+    network: bool
+    lists: tuple[str, ...]  # it never fires if all of these directives are absent
+    named: bool  # whether the rule's name comes before the rule's arguments
+
+
+FUNCTIONS: dict[str, Function] = {}
+
+
+def function(
+    name: str = "",
+    *,
+    needs: str = "",
+    network: bool = False,
+    lists: tuple[str, ...] = (),
+    named: bool = False,
+) -> Callable[[F], F]:
+    """Arguments are converted as they are annotated: float, bytes, Pattern or str."""
+
+    def register(run: F) -> F:
+        FUNCTIONS[name or run.__name__] = Function(run, needs, network, lists, named)
+        return run
+
+    return register
+
+
+def shared(compute: Callable[[Scan], T]) -> Callable[[Scan], T]:
+    """Worked out once a message."""
+
+    @wraps(compute)
+    def remembered(scan: Scan) -> T:
+        if compute not in scan.facts:
+            scan.facts[compute] = compute(scan)
+        return scan.facts[compute]
+
+    return remembered
+
+
+def bind(name: str, rule: Rule, config: Config) -> tuple[Function, list[Any]]:
+    """The function that a rule calls, and its arguments after the scan."""
+    found = FUNCTIONS.get(rule.text)
+    if not found:
+        for names, cause in _NOT_DONE.items():
+            if re.fullmatch(names, rule.text):
+                raise Unsupported(cause)
+        if config.plugins - DEFAULT_PLUGINS:
+            raise Unsupported(f"{rule.text} is unknown, perhaps from a plugin that Deciban lacks")
+        raise ValueError(f"unknown eval function {rule.text}")
+    run, code = found.run, found.run.__code__
+    given = [name] * found.named + list(rule.arguments)
+    kinds = [kind for key, kind in run.__annotations__.items() if key not in ("scan", "return")]
+    fixed = code.co_argcount - 1
+    if len(given) < fixed - len(run.__defaults__ or ()):
+        raise ValueError(f"{rule.text} needs more arguments")
+    kinds += kinds[fixed:] * len(given)
+    # Perl ignores further arguments.
+    pairs = enumerate(zip(given, kinds, strict=False))
+    return found, [_converted(text, kind, at == 0 and fixed > 1) for at, (text, kind) in pairs]
+
+
+def _converted(text: str, kind: Any, is_lower_bound: bool) -> Any:
+    if kind is float:
+        if text in ("undef", "inf"):
+            return -INFINITY if is_lower_bound else INFINITY
+        try:
+            return float(text)
+        except ValueError:
+            raise ValueError(f"{text!r} is not a number") from None
+    if kind in (Pattern, Pattern | None):
+        return Pattern(text)
+    return as_bytes(text) if kind is bytes else text

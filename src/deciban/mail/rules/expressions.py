@@ -1,0 +1,108 @@
+"""The arithmetic and logic of `meta` and `if` lines, with Perl's precedence."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+# A rule's name, a number, or (operator, operand, ...).
+Node = str | float | tuple[Any, ...]
+
+MAX_DEPTH = 40
+_TOKEN = re.compile(r"\w+(?:\.\d*)?|\.\d+|&&|\|\||[<>=!]=|\S", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_LEVELS = ["?", "||", "&&", "| ^", "&", "== !=", "< > <= >=", "+ -", "* / %"]
+_PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
+_CHAINS = {"&&": " and ", "||": " or ", "+": " + "}
+_INTEGER_OPERATORS = ("&", "|", "^")
+
+
+def parse(text: str) -> Node:
+    tokens = ["", *reversed(_TOKEN.findall(text))]
+    node = _expression(tokens, 0, 0)
+    if tokens[-1]:
+        raise ValueError(f"unexpected {tokens[-1]!r} in the expression")
+    return node
+
+
+def _expression(tokens: list[str], least: int, depth: int) -> Node:
+    left = _operand(tokens, depth)
+    while (level := _PRECEDENCE.get(tokens[-1], -1)) >= least:
+        sign = tokens.pop()
+        if sign == "?":
+            chosen = _expression(tokens, 0, depth + 1)
+            _expect(tokens, ":")
+            return sign, left, chosen, _expression(tokens, 0, depth + 1)
+        right = _expression(tokens, level + 1, depth + 1)
+        if sign in _CHAINS and isinstance(left, tuple) and left[0] == sign:
+            left = (*left, right)
+        else:
+            left, depth = (sign, left, right), depth + 1
+    return left
+
+
+def _operand(tokens: list[str], depth: int) -> Node:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"the expression is nested more than {MAX_DEPTH} deep")
+    token = tokens.pop()
+    if _NAME.fullmatch(token):
+        return token
+    if token == "(":
+        node = _expression(tokens, 0, depth + 1)
+        _expect(tokens, ")")
+        return node
+    if token in ("!", "-", "+"):
+        node = _operand(tokens, depth + 1)
+        return ("!", node) if token == "!" else (token, 0.0, node)
+    if re.fullmatch(r"\d{1,15}\.?\d*|\.\d+", token):
+        return float(token)
+    raise ValueError(f"unexpected {token!r} in the expression" if token else "it ends too early")
+
+
+def _expect(tokens: list[str], token: str) -> None:
+    if tokens.pop() != token:
+        raise ValueError(f"the expression lacks a {token!r}")
+
+
+def names_in(node: Node) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, tuple):
+        for operand in node[1:]:
+            yield from names_in(operand)
+
+
+def to_python(node: Node, name: Callable[[str], str], cost: Callable[[Node], int] | None) -> str:
+    """Python source, built only from the parsed tree. `name` gives the source for a rule.
+
+    With `cost`, only the truth of the result matters, and cheap operands are tried first.
+    """
+    if isinstance(node, str):
+        return name(node)
+    if isinstance(node, float):
+        return repr(node)
+    sign, *operands = node
+    if sign not in ("&&", "||", "!"):
+        cost = None
+    elif cost:
+        operands.sort(key=cost)
+    parts = [to_python(operand, name, cost) for operand in operands]
+    if sign == "!":
+        return f"(not {parts[0]})"
+    if sign == "?":
+        return f"({parts[1]} if {parts[0]} else {parts[2]})"
+    if sign in ("/", "%"):
+        return f"({parts[0]} {sign} d if (d := {parts[1]}) else 0)"
+    if sign in _INTEGER_OPERATORS:
+        return f"(int({parts[0]}) {sign} int({parts[1]}))"
+    if sign == "+" and len(parts) > MAX_DEPTH:
+        return f"sum(({', '.join(parts)}))"
+    return f"({_CHAINS.get(sign, f' {sign} ').join(parts)})"
+
+
+def constant(text: str) -> float:
+    """The value of an expression that holds only numbers."""
+
+    def refuse(name: str) -> str:
+        raise ValueError(f"unknown word {name!r} in the condition")
+
+    return eval(to_python(parse(text), refuse, None), {})

@@ -1,0 +1,156 @@
+"""Perl's regular expressions, run by PCRE2 under a limit on their steps."""
+
+import re
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any
+
+import pcre2
+
+from .config import as_bytes
+
+# PCRE2 counts steps from each starting point anew, which is a bound only on short texts.
+_STEPS_A_START = b"(*LIMIT_MATCH=50000)"
+_STEPS_IN_ALL = b"(*LIMIT_MATCH=5000000)(*LIMIT_HEAP=20000)"
+_LARGE_SECONDS = 0.5
+_LIMIT_REACHED = pcre2.LibraryError, TimeoutError
+_SHORT_TEXT = 32 << 10
+_CLOSERS = {"{": "}", "(": ")", "<": ">", "[": "]"}
+_DELIMITED = re.compile(r"(?:/|(?:m|qr)([^\w\s\\]))(.*)(\W)([a-z]*)", re.DOTALL)
+_MAY_DIFFER = re.compile(r"\\x(?![0-9a-fA-F]{2})|\\[wdsWDS]-|-\\[wdsWDS]|:\]-|\{,|\\N\{")
+_PIECE = re.compile(
+    r"\\x\{\s*(?P<long>[0-9a-fA-F]+)\s*\}|\\N\{U\+(?P<named>[0-9a-fA-F]+)\}"
+    r"|\\x(?P<short>[0-9a-fA-F]{0,2})|\\.|\[:\^?[a-z]+:\]|\[\^?\]?|\{,\d+\}|.",
+    re.DOTALL,
+)
+_SHORTHAND = re.compile(r"\\[wdsWDS]|\[:.*")
+# Hyperscan can only narrow down where patterns with these may match.
+_BEYOND_AUTOMATA = re.compile(r"\(\?(?:<?[=!]|[>(|R&\d]|P[=>])|\\[1-9gkKGRX]|[*+?}]\+|\(\*")
+TEMPLATE = re.compile(r"(?<!\\)%\{([A-Z][A-Z0-9_]*(?:\([^)}]*\))?)\}")
+
+
+def undelimited(text: str) -> str:
+    """`/a/i` or `m{a}i` as `(?i)a`."""
+    found = _DELIMITED.fullmatch(text)
+    opener = found and (found[1] or "/")
+    if not found or found[3] != _CLOSERS.get(opener or "", opener):
+        raise ValueError("the pattern must stand between delimiters, as in /pattern/i")
+    if unknown := set(found[4]) - set("imsxadlupno"):
+        raise ValueError(f"unknown pattern modifier {min(unknown)!r}")
+    if opener == found[3] and opener in re.sub(r"\\.", "", found[2]):
+        raise ValueError(f"the delimiter {opener} inside the pattern needs a backslash")
+    modifiers = "".join(letter for letter in "imsx" if letter in found[4])
+    return f"(?{modifiers}){found[2]}" if modifiers else found[2]
+
+
+def portable(source: str) -> str:
+    """Respell what Perl accepts and PCRE2 or Hyperscan would refuse or read otherwise."""
+    if not _MAY_DIFFER.search(source):
+        return source
+    found = list(_PIECE.finditer(source))
+    pieces = [match[0] for match in found]
+    in_class = False
+    for place, match in enumerate(found):
+        piece = match[0]
+        if match.lastgroup:
+            code = int(match[match.lastgroup] or "0", 16)
+            # Rules see bytes, so a wider character never matches. UTF-8 has no byte FF.
+            pieces[place] = f"\\x{min(code, 0xFF):02x}"
+        elif not in_class:
+            in_class = piece[0] == "["
+            pieces[place] = "{0" + piece[1:] if piece.startswith("{,") else piece
+        elif piece == "-" and any(map(_SHORTHAND.match, pieces[place - 1 : place + 2])):
+            pieces[place] = "\\-"
+        elif piece.endswith("]") and not piece.startswith(("\\", "[:")):
+            in_class = False
+    return "".join(pieces)
+
+
+def needs_backtracking(source: str) -> bool:
+    return bool(_BEYOND_AUTOMATA.search(re.sub(r"\\[^1-9gkKGRX]", "_", source)))
+
+
+class _Large:
+    """PCRE2's wheels compile at most 64 KB, which some patterns exceed once tags are replaced."""
+
+    def __init__(self, source: bytes) -> None:
+        self._source = source
+
+    @cached_property
+    def _code(self) -> Any:
+        import regex
+
+        try:
+            return regex.compile(self._source)
+        except regex.error:
+            return regex.compile(b"(?!)")
+
+    def jit_compile(self) -> None:
+        """There is no machine code for these."""
+
+    def search(self, text: bytes) -> Any:
+        return self._code.search(text, timeout=_LARGE_SECONDS) if text else None
+
+    def finditer(self, text: bytes) -> Any:
+        return self._code.finditer(text, timeout=_LARGE_SECONDS)
+
+    match = search
+
+
+class Pattern:
+    """One that runs into its limit does not match."""
+
+    def __init__(self, source: str) -> None:
+        self.source = as_bytes(portable(source))
+        try:
+            self._code = pcre2.compile(_STEPS_A_START + self.source, jit=False)
+        except pcre2.PatternError as error:
+            if "too large" not in str(error):
+                raise ValueError(f"bad pattern: {str(error).rpartition('; ')[2]}") from None
+            self._code = self.__dict__["_bounded"] = _Large(self.source)
+
+    @cached_property
+    def _quick(self) -> Any:
+        with suppress(pcre2.LibraryError):  # some systems forbid making code at run time
+            self._code.jit_compile()
+        return self._code
+
+    @cached_property
+    def _bounded(self) -> Any:
+        """Searching is part of the pattern here, so all of it counts towards the limit."""
+        end = b"\n)" if re.match(rb"\(\?[ims]*x\)", self.source) else b")"
+        source = _STEPS_IN_ALL + rb"\G(?s:.*?)\K(?:" + self.source + end
+        return pcre2.compile(source, pcre2.NOOPT, jit=False)
+
+    def search(self, text: bytes) -> Any:
+        if len(text) <= _SHORT_TEXT:
+            try:
+                return self._quick.search(text)
+            except _LIMIT_REACHED:
+                pass
+        try:
+            return self._bounded.match(text)
+        except _LIMIT_REACHED:
+            return None
+
+    def matches(self, text: bytes, most: int) -> list[Any]:
+        found: list[Any] = []
+        try:
+            code = self._quick if len(text) <= _SHORT_TEXT else self._bounded
+            found.extend(islice(code.finditer(text), most))
+        except _LIMIT_REACHED:
+            pass
+        return found
+
+    def matches_once(self, text: bytes) -> bool:
+        """For a single use, which would not repay making machine code."""
+        try:
+            return self._code.search(text) is not None
+        except _LIMIT_REACHED:
+            return False
+
+
+@lru_cache(maxsize=500)
+def pattern(source: str) -> Pattern:
+    return Pattern(source)

@@ -1,0 +1,114 @@
+"""Loaded rule files: what they are worth, and which of them a message fires."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from deciban.mail.delivery import Delivery
+
+from . import scores
+from .engine import Engine
+from .marking import Marking
+from .matching import MIN_FOR_AUTOMATON, View
+from .program import checked
+from .reader import read
+from .view.scan import Scan
+
+# Below this many patterns in all, loading Hyperscan costs more than it saves.
+_MIN_PATTERNS = 60
+_LOOK_FOR_CACHE_SECONDS = 5.0
+
+
+class RuleSet:
+    """It works at once, and faster after `compile`. A pickle holds only the paths."""
+
+    def __init__(
+        self, rules: Sequence[str] = (), site_rules: Sequence[str] = (), lines: Sequence[str] = ()
+    ) -> None:
+        self.sources = tuple(map(str, rules)), tuple(map(str, site_rules)), tuple(lines)
+        self.config = read(*self.sources)
+        scores.add_list_rules(self.config)
+        program = checked(self.config)
+        scores.drop_idle(self.config, program)
+        self.scored = scores.scored_rules(self.config, program)
+        self.tests = scores.catalogue(self.config, self.scored)
+        self.marking = Marking(self.config.markup) if self.config.markup else None
+        self._has_started_compiler = False
+        self._always = list(self.tests.keys() & {scores.WHOLE_SET_OFFSET})
+        self._counted = {name for name, rule in program.patterns.items() if rule.most > 1}
+        self._engine = Engine(self.config, program, sorted(self.scored))
+        views = [v for v in self._engine.views.values() if len(v.rules) >= MIN_FOR_AUTOMATON]
+        self._uncompiled = views if len(program.patterns) >= _MIN_PATTERNS else []
+        self._take_from_cache()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleSet, self.sources
+
+    def fired(self, raw: bytes, delivery: Delivery | None = None) -> list[str]:
+        """Names from `tests`. A rule with `tflags multiple` is there once for each hit."""
+        if self._uncompiled:
+            self._compile_in_background()
+        fired = self._engine.run(self.scan(raw, delivery))
+        again = [name for name in self._counted.intersection(fired) for _ in range(fired[name] - 1)]
+        return [*fired, *again, *self._always]
+
+    def merged(self, own_tests: list[str], raw: bytes, delivery: Delivery) -> list[str]:
+        """Our own tests and the rules that fire. A rule takes over a test of the same name."""
+        kept = [name for name in own_tests if name not in self.scored]
+        return sorted(kept + self.fired(raw, delivery))
+
+    def lookups(self, raw: bytes, delivery: Delivery | None = None) -> set[tuple[str, str]]:
+        return self._engine.queries(self.scan(raw, delivery)) if self._engine.asks_dns else set()
+
+    def scan(self, raw: bytes, delivery: Delivery | None = None) -> Scan:
+        return Scan(raw, self._engine.setup, delivery or Delivery())
+
+    @property
+    def is_compiled(self) -> bool:
+        return not self._uncompiled
+
+    def compile(self, *, quiet: bool = False) -> None:
+        """Build and cache whatever the cache lacked."""
+        self._take_from_cache()
+        if not self._uncompiled:
+            return
+        from tqdm import tqdm
+
+        from . import automata
+
+        views = sorted(self._uncompiled, key=lambda view: len(view.rules))
+        total = sum(len(view.rules) for view in views)
+        with tqdm(
+            desc="Compiling rules, once", total=total, unit=" patterns", disable=quiet
+        ) as bar:
+            for view in views:
+                automaton = automata.build(view.entries())
+                automata.save(automaton, self._cache_file(view))
+                self._engine.install(view, automaton)
+                bar.update(len(view.rules))
+        self._uncompiled = []
+
+    def _compile_in_background(self) -> None:
+        if time.monotonic() > self._next_look:
+            self._take_from_cache()
+        if self._uncompiled and not self._has_started_compiler:
+            from .background import start
+
+            self._has_started_compiler = start(self.sources)
+
+    def _cache_file(self, view: View) -> Any:
+        from . import automata
+
+        return automata.cache_folder() / automata.cache_name(view.entries())
+
+    def _take_from_cache(self) -> None:
+        self._next_look = time.monotonic() + _LOOK_FOR_CACHE_SECONDS
+        lacking = []
+        for view in self._uncompiled:
+            from . import automata
+
+            if automaton := automata.load(self._cache_file(view)):
+                self._engine.install(view, automaton)
+            else:
+                lacking.append(view)
+        self._uncompiled = lacking

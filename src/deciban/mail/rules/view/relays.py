@@ -1,0 +1,216 @@
+"""The hand-overs that Received lines record, and how far they can be trusted."""
+
+import re
+from dataclasses import dataclass, field
+
+from deciban.mail.rules.config import Config
+
+from .networks import IP, Networks, is_private
+
+_MAX_LINE = 2000
+
+
+def _shape(source: bytes) -> re.Pattern[bytes]:
+    """Capitals stand for the parts: Helo, Rdns, both (N), Ident, and the Address."""
+    for letter, group in {b"H": b"helo", b"R": b"rdns", b"N": b"name", b"I": b"ident"}.items():
+        source = source.replace(b"{%b}" % letter, rb"(?P<%b>[^\s()]*)" % group)
+    return re.compile(source.replace(b"{A}", rb"(?P<ip>" + IP + rb")"))
+
+
+# How mail servers write the sending side, most telling first; and whether that server had
+# looked the address up, so that a missing name means that it has none.
+_SENDERS = [
+    (_shape(source), looked_up)
+    for source, looked_up in [
+        (rb"{H} \((?:IDENT:)?(?:(?P<ident>[^\s@]*)@)?(?P<rdns>[^\s\[]*) ?\[{A}(?::\d+)?\]", True),
+        (rb"{R} \((?:HELO|EHLO|LHLO) {H}\) [(\[](?:{I}@)?\[?{A}", True),
+        (rb"{N} \((?:{I}@)?{A}\)", True),
+        (rb"\[{A}\]\S* \((?:account \S+ )?(?:HELO|EHLO) {H}\)", False),
+        (rb"\(?\[?{A}\]?\)?(?: |$)", False),
+        (rb"\(?{H} \[\(?{A}\)?\]", False),
+        (rb"{R}\( ?{A}[),]", False),
+        (rb"{H} \(.*?\[{A}\]", False),
+    ]
+]
+_EXIM = _shape(rb"(?:\[{A}\]|{N} (?:\(\S+\) )?\(?\[(?P<ip2>" + IP + rb")(?:\.\d+)?\])")
+_QMAIL = re.compile(
+    rb"\)(?: \(envelope-sender \S+\))? by \S+(?: \(.+\))? with (?:.* )?[SQ]M[TQ]P(?! id )"
+)
+_BRACKETED = _shape(rb"\[{A}\]")
+_DATE = re.compile(rb"(?:[A-Z][a-z]{2}, )?\d+ [A-Z][a-z]{2} \d+ \d+:\d+(?::\d+)? \S+$")
+_ID = re.compile(rb" id <?([^\s<>;]{3,})")
+_HELO = re.compile(rb"(?:helo=|HELO |EHLO )([\w.^+&:=?!@%*$\\/-]+)")
+_EXIM_HELO = re.compile(rb"helo=([^\s)]+)")
+_IDENT = re.compile(rb"ident=([^\s)]*)")
+_BY = re.compile(rb" by (\S+)", re.IGNORECASE)
+_ENVELOPE = re.compile(rb"(?:return-path:? |envelope-(?:sender|from)[ =])(\S+)\b", re.IGNORECASE)
+_PROTOCOL = re.compile(rb" with ((?:ES|L|UTF8S|UTF8L)MTPS?A|ASMTP|HTTP[SU]?)(?: |;|$)", re.I)
+_LOGINS = [
+    (b"(Authenticated sender: ", b"Postfix"),
+    (b"(authenticated as ", b"CriticalPath"),
+    (b"(AUTH: ", b"LOGIN"),
+    (b"(account ", b"Communigate"),
+    (b"HTTP-DAV", b"HTTP-DAV"),
+    (b"(via HTTP", b"HTTP"),
+]
+_SENDMAIL_LOGIN = re.compile(rb"[\])]\) .*?\([^)]*authenticated")
+# Lines that record no hand-over between machines.
+_LOCAL = re.compile(
+    rb"\S+ by \S+ (?:with|via|for|\()|\S+@\S+ by |\S+ (?:(?:with|via|for) \S+|\(unverified\)) by"
+    rb"|\S+ \((?:\S+@)?(?:localhost|127\.0\.0\.1)\b|\S+ \((?:\[unix socket\]|\S+ \[local\])\)"
+    rb"|\S+ \(unknown\) by \S+ \(SG\)|\S+ named \S+ by gmailapi|\S+ id \S+$|\(AUTH: |Unknown/Local"
+    rb"|mail pickup service |\S+ \S+ by \S+ with local|.*\((?:LSMTP for|Content Technologies )"
+    rb"|\S+@\S+\) by |facebook\.com .* with Thrift "
+)
+_NO_ROUTE = re.compile(rb"(?!\[[\d.]+\] )\S+ by [^\s;]+ ?;")
+_UNSAFE = bytes.maketrans(b" \0#[]()<>|", b"!" * 10)
+
+
+@dataclass(slots=True)
+class Relay:
+    ip: bytes
+    rdns: bytes = b""
+    helo: bytes = b""
+    by: bytes = b""
+    ident: bytes = b""
+    envfrom: bytes | None = None
+    id: bytes = b""
+    auth: bytes = b""
+    lacks_rdns: bool = False
+    internal: bool = False
+    msa: bool = False
+    name_is_claimed: bool = False  # `rdns` is only what the client said
+
+    def __bytes__(self) -> bytes:
+        return (
+            b"[ ip=%b rdns=%b helo=%b by=%b ident=%b envfrom=%b intl=%d id=%b auth=%b msa=%d ]"
+            % (
+                *(self.ip, self.rdns, self.helo, self.by, self.ident, self.envfrom or b""),
+                *(self.internal, self.id, self.auth, self.msa),
+            )
+        )
+
+
+def read_received(line: bytes) -> Relay | str:
+    """The hand-over, or else "local", "fetched" (from a mailbox) or "unparseable"."""
+    if line[:5].lower() not in (b"from ", b"(from") or b"with local for" in line:
+        return "local"
+    line = b" ".join(line[:_MAX_LINE].split())[5:].strip(b"; ")
+    if _NO_ROUTE.match(line):
+        return "local"
+    if date := _DATE.search(line, max(0, len(line) - 34)):
+        line = line[: date.start()].rstrip(b"; ")
+    line = line.replace(b")by ", b") by ")
+    by = _BY.search(line)
+    sender = line[: by.start()] if by else line
+    is_exim = b"Exim" in line
+    if is_exim and b"with local" in line:
+        return "local"
+    parts, looked_up = _sender(sender, line, is_exim) if by else ({}, False)
+    if not looked_up and not is_exim and (b"with POP3" in line or b"with IMAP" in line):
+        if not parts.get("ip") or not sender.startswith(b"["):
+            return "fetched"
+    if not parts and _LOCAL.match(line):
+        return "local"
+    if not parts and by and (anywhere := _BRACKETED.search(line)):
+        parts = {"ip": anywhere["ip"], "name2": line.partition(b" ")[0]}
+    if not parts or not by:
+        return "unparseable"
+    ip = parts.get("ip") or parts["ip2"]
+    if 58 in ip:  # a colon
+        ip = re.sub(rb"(?i)^(?:ipv6:)?(?:[0:]+:ffff:(?=\d+\.))?|%.*", b"", ip)
+    name = parts.get("name") or b""
+    rdns = (parts.get("rdns") or name).rstrip(b".")
+    if rdns.lower() in (b"unknown", b"unverified", b"softdnserr") or rdns.startswith((b"[", b"<")):
+        rdns = b""
+    helo = parts.get("helo")
+    if not helo:
+        said = (_EXIM_HELO if is_exim else _HELO).search(line)
+        helo = said[1] if said else name or parts.get("name2") or b""
+    ident = parts.get("ident") or (b"".join(_IDENT.findall(sender)) if is_exim else b"")
+    envelope = _ENVELOPE.search(line) if b"nvelope-" in line or b"eturn-" in line else None
+    number = None if b"with mapi id" in line else _ID.search(line)
+    return Relay(
+        ip,
+        rdns.translate(_UNSAFE),
+        helo.translate(_UNSAFE),
+        by[1].removesuffix(b";").translate(_UNSAFE),
+        ident.translate(_UNSAFE),
+        envelope[1].strip(b"<>").translate(_UNSAFE) if envelope else None,
+        number[1] if number else b"",
+        _login(line, sender),
+        looked_up and not rdns,
+    )
+
+
+def _sender(sender: bytes, line: bytes, is_exim: bool) -> tuple[dict[str, bytes], bool]:
+    if is_exim and (found := _EXIM.match(sender)):
+        return found.groupdict(), False
+    for shape, looked_up in _SENDERS:
+        if found := shape.match(sender):
+            parts = found.groupdict()
+            if b"with mapi id" in line or b" SMTPSVC" in line:
+                return {"ip": parts["ip"], "helo": sender.partition(b" ")[0]}, False
+            if parts.get("rdns") == b"" and sender.endswith(b"])") and _QMAIL.search(line):
+                parts["rdns"] = parts["helo"]
+            elif b"] helo=" in sender and parts.get("rdns") == b"":
+                parts["rdns"] = parts.pop("helo")
+            return parts, looked_up
+    return {}, False
+
+
+def _login(line: bytes, sender: bytes) -> bytes:
+    if protocol := _PROTOCOL.search(line):
+        return protocol[1]
+    if b"authenticated" in sender and _SENDMAIL_LOGIN.search(sender):
+        return b"Sendmail"
+    return next((name for mark, name in _LOGINS if mark in line), b"")
+
+
+@dataclass(slots=True)
+class Route:
+    """Newest first."""
+
+    trusted: list[Relay] = field(default_factory=list)
+    untrusted: list[Relay] = field(default_factory=list)
+    internal: list[Relay] = field(default_factory=list)
+    external: list[Relay] = field(default_factory=list)
+    unparseable: int = 0
+    # How many Received lines were written by trusted, and by internal, machines.
+    trusted_lines: int = 0
+    internal_lines: int = 0
+
+
+class Trust:
+    """With no networks named, private addresses are trusted."""
+
+    def __init__(self, config: Config) -> None:
+        trusted, internal = config.lists["trusted_networks"], config.lists["internal_networks"]
+        self._is_set = bool(trusted or internal)
+        loopback = ["127.0.0.0/8", "::1"]
+        self.trusted = Networks(loopback + (trusted or internal))
+        self._internal = Networks(loopback + (internal or trusted))
+        self._submission = Networks(config.lists["msa_networks"])
+
+    def route(self, hops: list[Relay | str]) -> Route:
+        route = Route()
+        trusted = internal = True
+        submitted = False
+        for relay in hops:
+            if isinstance(relay, str):
+                route.unparseable += relay == "unparseable"
+                if relay == "fetched" and trusted:
+                    route.trusted, route.internal, route.external = [], [], []
+            else:
+                if trusted and not self._is_set:
+                    trusted = internal = bool(relay.auth or is_private(relay.ip))
+                elif trusted and not submitted:
+                    trusted = bool(relay.auth) or self.trusted.holds(relay.ip)
+                    internal &= trusted and (bool(relay.auth) or self._internal.holds(relay.ip))
+                    submitted = relay.msa = trusted and self._submission.holds(relay.ip)
+                relay.internal = internal
+                (route.trusted if trusted else route.untrusted).append(relay)
+                (route.internal if internal else route.external).append(relay)
+            route.trusted_lines += trusted
+            route.internal_lines += internal
+        return route
