@@ -41,7 +41,7 @@ def fit_optbinning(frame, is_bad, case):
 
     words = [name for name in frame if frame[name].dtype.kind not in "if"]
     frame = frame.astype(dict.fromkeys(words, object))
-    special = list(case.special) or None
+    special = {str(code): code for code in case.special} or None
     binning = BinningProcess(list(frame), categorical_variables=words, special_codes=special)
     card = Scorecard(binning, LogisticRegression(max_iter=1000))
     card.fit(frame, is_bad.astype(int), metric_special="empirical", metric_missing="empirical")
@@ -104,6 +104,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with german.csv and the others")
     parser.add_argument("--peer", help="a Python that has optbinning")
     parser.add_argument("--parts", nargs="+", default=["auc", "fit", "score"])
+    parser.add_argument("--tables", nargs="+", help="only these; the made-up one is `large`")
     parser.add_argument("--worker", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     cases = public(options.data)
@@ -118,6 +119,7 @@ def main() -> None:
         output, seconds, _ = run([python, __file__, options.data, "--worker", tool, task, table])
         return json.loads(output.splitlines()[-1]) | {"process": seconds}
 
+    cases = {name: case for name, case in cases.items() if name in (options.tables or cases)}
     if "auc" in options.parts:
         print("Five-fold AUC (bins on the card):", *cases, "mean")
         for tool in ["deciban", "classic"] + ["optbinning"] * bool(options.peer):
@@ -128,7 +130,8 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as scratch:
         card, scored = Path(scratch, "card.json"), Path(scratch, "scored.csv")
-        cases["500,000 x 20"] = large = made_up(Path(scratch, "large.csv"), 500_000)
+        if "score" in options.parts or "large" in (options.tables or ["large"]):
+            cases["large"] = made_up(Path(scratch, "large.csv"), 500_000)
         if "fit" in options.parts:
             print("CPU seconds to fit: a frame in memory; then a file, in a new process")
             for name, case in cases.items():
@@ -143,6 +146,7 @@ def main() -> None:
                     line += f"  ratios {peer[0] / ours[0]:.1f}; {peer[1] / ours[1]:.1f}"
                 print(line, flush=True)
         if "score" in options.parts:
+            large = cases["large"]
             run(fit_command(large, card))
             header, body = large.path.read_bytes().split(b"\n", 1)
             for copies in (1, 10):

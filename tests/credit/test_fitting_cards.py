@@ -145,7 +145,7 @@ def test_holding_out():
 
 def test_a_third_outcome_is_never_taken_for_good():
     table = frame().with_columns(status=frame()["status"].scatter([0, 1], ["open", None]))
-    with pytest.raises(DecibanError, match="'open', 'repaid'. Name the good values"):
+    with pytest.raises(DecibanError, match=r"'open', 'repaid'\. Name the good values"):
         fit(table)
     assert fit(table, good="repaid").card.rows == 1498
     with pytest.raises(DecibanError, match="No row has 'late'"):

@@ -1,6 +1,7 @@
 """Options that several credit commands share."""
 
 import os
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any
 
@@ -82,7 +83,8 @@ def share(text: str) -> float:
 
 
 def show(text: str) -> None:
-    print(printable(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _costs(text: str) -> tuple[float, float]:

@@ -14,6 +14,8 @@ from .smoothing import Curve, smooth
 
 # A bin must keep this share of the scores' variance, or else one unit of chi-square.
 WORTH_A_BIN = 2e-4
+# In units of chi-square, after shrinkage.
+WORTH_A_COLUMN = 0.5
 
 
 def fit_joint(
@@ -27,7 +29,7 @@ def fit_joint(
         places = coarse_places(binning, curve.effects, curve.curvature, most_bins, price)
         binning, curve = _merged(binning, curve, places)
         level = np.average(curve.effects, weights=curve.curvature)
-        if curve.curvature @ (curve.effects - level) ** 2 > price or binning.rules.cuts:
+        if curve.curvature @ (curve.effects - level) ** 2 > WORTH_A_COLUMN or binning.rules.cuts:
             columns.append((binning, curve))
         else:
             intercept += level

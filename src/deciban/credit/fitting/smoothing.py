@@ -9,6 +9,7 @@ steadies small tables.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from deciban.linear.losses import Loss
 
@@ -102,10 +103,12 @@ def smooth(
             # The first model is too rough to judge the variances by.
             for _ in range(updates):
                 precision = prior.precision()
-                posterior = np.linalg.inv(hessian + precision)
+                posterior = _inverse(hessian + precision)
                 prior.update(precision, posterior, posterior @ right)
             updates, precision = 1, prior.precision()
-            step = np.linalg.solve(hessian + precision, right) - parameters
+            step = (
+                cho_solve(cho_factor(hessian + precision, check_finite=False), right) - parameters
+            )
             moved, before = design.multiply(step), cost @ terms.value
             before += parameters @ precision @ parameters / 2
             for length in 0.5 ** np.arange(20):
@@ -118,6 +121,12 @@ def smooth(
     parts = whole.effects(parameters), whole.sums(bend), prior.covariances(False)
     signal = bend @ (scores - bend @ scores / bend.sum()) ** 2
     return Smoothed(list(map(Curve, *parts)), float(parameters[-1]), float(signal))
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """Of a positive definite matrix, in a third of the time that a general one takes."""
+    upper = np.triu(lapack.dpotri(cho_factor(matrix, check_finite=False)[0])[0])
+    return upper + np.triu(upper, 1).T
 
 
 def _sample_of_each_class(is_bad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -64,7 +64,7 @@ def open_delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Tab
         header = find_header(rows, expected, path.name)
     dialect = _Dialect(encoding, separator, is_padded, ends[header.row])
     cells = pl.Series([cell for row in rows[header.row + 1 :] for cell in row], dtype=pl.String)
-    decimal = "." if separator == "," else decimal_mark(cells)
+    decimal = decimal_mark(cells) or ("." if separator == "," else None)
 
     def chunks() -> Iterator[pl.DataFrame]:
         return tidy(_chunks(path, dialect, header), header, table)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from deciban.credit.output import PathLike, writing
@@ -35,8 +36,10 @@ def write_table(chunks: Iterable[pl.DataFrame], path: PathLike, source: Table) -
 def escape_formulas(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run. Signed numbers stay."""
     risky = cells.str.contains(_FORMULA).arg_true()
-    suspects = cells.gather(risky)
-    risky = risky.filter(suspects.cast(pl.Float64, strict=False).is_finite().not_().fill_null(True))
+    # The quick test clears plain negative numbers; the slow one, the likes of -1,234.50.
+    if len(risky):
+        plain = cells.gather(risky).cast(pl.Float64, strict=False).to_numpy()
+        risky = risky.filter(~np.isfinite(plain))
     if len(risky):
         risky = risky.filter(~is_number(cells.gather(risky)))
     return cells.clone().scatter(risky, "'" + cells.gather(risky)) if len(risky) else cells
