@@ -38,12 +38,12 @@ def steps(raw, sender="ann@example.org", recipients=("bo@example.net",), leading
 
 def rounds(commands, flags):
     """The bytes to send before each reply. The last may have no reply: it is then pending."""
-    found = [b""]
+    found = [bytearray()]
     for command, data in commands:
         if not flags & _NOT_SENT.get(command, 0):
             found[-1] += packet(command, data)
             if command not in b"DAKQ" and not flags & _NO_REPLY.get(command, 0):
-                found.append(b"")
+                found.append(bytearray())
     return found
 
 

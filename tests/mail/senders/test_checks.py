@@ -10,7 +10,7 @@ import dkim
 import pytest
 from nacl.signing import SigningKey
 
-from deciban.mail.delivery import Delivery
+from deciban.mail.delivery import Authentication, Delivery
 from deciban.mail.message import parse
 from deciban.mail.senders.checks import SenderChecks
 from deciban.mail.senders.origin import find_origin
@@ -64,7 +64,7 @@ def looked_up(dns, raw, address=STRANGER, sender="post@bank.test", *, seconds=5,
 
 
 def judged(*arguments, **settings):
-    found = looked_up(*arguments, **settings).authentication
+    found = looked_up(*arguments, **settings).authentication or Authentication()
     return found.spf, found.dmarc, "aligned" if found.aligned else "forged" if found.forged else ""
 
 
@@ -126,15 +126,17 @@ def test_a_dns_failure_is_never_evidence(dns, trouble):
     for name, raw in ("out.bank.test", MAIL), ("s._domainkey.bank.test", signed(MAIL)):
         kept, dns.zone[name] = dns.zone[name], trouble
         started = time.monotonic()
-        found = looked_up(dns, raw, seconds=0.3).authentication
+        assert looked_up(dns, raw, seconds=0.3).authentication is None
         assert time.monotonic() - started < 3
-        assert not (found.forged or found.dkim_failed or "fail" in (found.spf, found.dmarc))
         dns.zone[name] = kept
 
 
 def test_a_failure_in_the_forgers_own_domain_does_not_hide_him(dns):
     dns.zone["evil.test"] = dns.zone["s._domainkey.evil.test"] = FAILS
     assert judged(dns, signed(MAIL, "evil.test"), sender="a@evil.test")[2] == "forged"
+    for selector in "a..b", "a" * 64, "a." * 130 + "a", "\\999", "\u202e":
+        raw = signed(MAIL).replace(b"s=s;", f"s={selector};".encode())
+        assert judged(dns, raw)[2] == "forged"
 
 
 def test_what_cannot_be_checked_is_not_held_against_it(dns):
@@ -176,7 +178,7 @@ def test_answers_are_cached_and_shared(dns):
         names = ["mx.bank.test", "MX.bank.test.", "absent.test", "bad..name"]
         return [await asyncio.gather(*(resolver.lookup(n, "A") for n in names)) for _ in range(2)]
 
-    assert asyncio.run(ask()) == [[[OWN], [OWN], [], None]] * 2
+    assert asyncio.run(ask()) == [[[OWN], [OWN], [], []]] * 2
     assert sorted(dns.asked) == ["absent.test", "mx.bank.test"]
 
 
@@ -201,6 +203,21 @@ def test_the_client_is_read_from_received_fields(fields, expected):
     header = "Return-Path: <a@b>\n" + "".join(f"Received: {field}\n" for field in fields)
     origin = find_origin(Delivery(), parse(header.encode() + MAIL), ())
     assert (origin and origin[:3]) == expected
+
+
+def test_a_forger_gets_no_credit_from_a_welcome_list_and_rules_get_their_answers(dns, tmp_path):
+    (tmp_path / "local.cf").write_text(
+        "welcomelist_from post@bank.test\nheader OWN_LIST eval:check_rbl('own', 'list.test.')\n"
+    )
+    dns.zone["7.100.51.198.list.test"] = {"A": ["127.0.0.2"]}
+    options = f"--resolver={dns.address}", f"--site-rules={tmp_path}/local.cf", "--rule-lists"
+    with Server(tmp_path, "--http=0", *options) as server:
+        real, forged = (
+            server.hits(MAIL, f"client_address={address}&mail_from=post@bank.test")
+            for address in (OWN, STRANGER)
+        )
+    assert real & {"USER_IN_WELCOMELIST", "OWN_LIST"} == {"USER_IN_WELCOMELIST"}
+    assert forged & {"USER_IN_WELCOMELIST", "OWN_LIST"} == {"OWN_LIST"}
 
 
 def test_every_door_checks_senders(dns, tmp_path):

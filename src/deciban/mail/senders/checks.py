@@ -104,7 +104,8 @@ class _Inquiry:
             steps.append(self._find_policy())
         return steps
 
-    def conclusion(self) -> Authentication:
+    def conclusion(self) -> Authentication | None:
+        """None if nothing was found out, so that the message is scored as with no look-ups."""
         found, author, outcomes = self._found, self._author, self._verifier.outcomes
         policy = self._policy or Policy()
         found.dkim_passed = tuple(s.domain for s in self._signatures if outcomes.get(s))
@@ -126,7 +127,8 @@ class _Inquiry:
         found.forged = not is_undecided and is_disowned(found, author)
         if is_undecided and not found.aligned and found.spf in ("fail", "softfail"):
             found.spf = ""  # forwarded mail fails SPF, and its signature would have made up for it
-        return found
+        is_news = found.spf not in ("", "temperror") or outcomes or found.forged
+        return found if is_news else None
 
     async def _check_spf(self, address: str, helo: str, mail_from: str) -> None:
         found = self._found

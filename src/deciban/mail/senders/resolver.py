@@ -8,6 +8,7 @@ from typing import Any
 
 import dns.asyncresolver
 import dns.exception
+import dns.name
 import dns.nameserver
 import dns.rdata
 import dns.resolver
@@ -22,6 +23,13 @@ _LONGEST_SECONDS = 3600
 _ABSENCE_SECONDS = 60
 _FAILURE_SECONDS = 5
 _AT_ONCE = 200  # each takes a socket
+# Senders choose names. If these were failures, a forger could make his checks end undecided.
+_IMPOSSIBLE_NAME = (
+    dns.exception.SyntaxError,
+    dns.name.NameTooLong,
+    dns.name.IDNAException,
+    UnicodeError,
+)
 
 
 class Resolver:
@@ -64,7 +72,7 @@ class Resolver:
             records = [_text(record) for record in answer.rrset or ()]
             longest = _LONGEST_SECONDS if records else _ABSENCE_SECONDS
             seconds = min(answer.expiration - time.time(), longest)
-        except dns.resolver.NXDOMAIN:
+        except (dns.resolver.NXDOMAIN, *_IMPOSSIBLE_NAME):
             records, seconds = [], _ABSENCE_SECONDS
         except (dns.exception.DNSException, OSError, ValueError):
             records, seconds = None, _FAILURE_SECONDS

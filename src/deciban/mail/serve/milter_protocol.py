@@ -138,6 +138,8 @@ class Session:
         elif command == b"D":
             self._read_macros(data)
         elif command == b"M":
+            if not self.is_idle:  # the last message was dropped without a word
+                self._finish()
             self._current.delivery.mail_from = _address(data)
             self.is_idle = False
         elif command == b"R":
