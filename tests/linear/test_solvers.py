@@ -109,6 +109,13 @@ def test_empty_columns_keep_their_prior_within_their_sign(loss):
     )
 
 
+@pytest.mark.parametrize("C", [0.013, 0.026, 0.07])
+def test_a_median_between_two_rows_is_certified(C):
+    X, y = sample("absolute", rows=40)
+    found = fit(X / 1000, y + 5 * (y > np.median(y)), loss="absolute", C=C, max_iter=10)
+    assert np.sort(y)[19] - 0.01 < found.intercept < np.sort(y)[20] + 5.01
+
+
 def test_signs_on_many_sparse_columns():
     X, y = text(rows=600, columns=1500)
     found = fit(X, y, C=10, signs=np.ones(1500), fit_intercept=False)

@@ -16,7 +16,7 @@ import numpy as np
 
 from deciban.linear import sampling
 from deciban.linear.losses import Piecewise
-from deciban.linear.problem import Problem, Solution
+from deciban.linear.problem import Point, Problem, Solution
 from deciban.linear.solvers import newton
 
 SHARPEN = 4.0
@@ -72,10 +72,7 @@ def _iterate(
             inner, point = newton.descend(
                 rounded, point, EXACT if is_exact else inner_tol, 200, certify=is_exact
             )
-            scores = point.scores - shift
-            values = loss.value(y, scores)
-            objective = cost @ values + problem.penalty.value(point.x)
-            excess = cost @ (values + loss.conjugate(y, point.slope) - point.slope * scores)
+            objective, excess = _measure(problem, point, point.scores - shift)
             if is_exact and inner.gap > EXACT:
                 excess += inner.gap**0.25 * objective
             gap = problem.relative(excess, objective, tol)
@@ -93,3 +90,12 @@ def _iterate(
         if softness < sharpest or len(history) == MOST_ROUNDS:
             break
     return Solution(x, history, "duality gap", gap, -cost * slopes), softness
+
+
+def _measure(problem: Problem, point: Point, scores: np.ndarray) -> tuple[float, float]:
+    """The true objective, and the duality gap if the point's slopes are feasible."""
+    loss = problem.cost @ problem.loss.value(problem.y, scores)
+    tangents = problem.cost @ (
+        point.slope * scores - problem.loss.conjugate(problem.y, point.slope)
+    )
+    return loss + problem.penalty.value(point.x), loss - tangents

@@ -58,13 +58,18 @@ class Model:
 
     def _hessian(self, point: Point) -> hessians.Whole | hessians.Implicit:
         problem = self.problem
-        damping = self.damping * self.column_sizes if self.damping else 0.0
+        # Where every row is on a straight stretch of the loss, rounding alone would set the step.
+        share = self.damping or (0.0 if point.curvature.any() else hessians.JITTER)
+        damping = share * self.column_sizes if share else 0.0
         if not self.is_whole:
             self.curvature = point.curvature
             return hessians.Implicit(problem, self.columns, point.curvature, damping)
         if problem.loss is not LOSSES["squared"] or not self.loss_part.size:
             self.curvature = self._thinned(point.curvature)
             self.loss_part = hessians.of_loss(problem, self.curvature)
+        is_flat = self.loss_part.diagonal() + problem.penalty.l2 == 0
+        if is_flat.any():
+            damping = damping + is_flat * hessians.JITTER * self.column_sizes
         return hessians.Whole(self.loss_part, problem.penalty, damping)
 
     def _thinned(self, curvature: np.ndarray) -> np.ndarray:
