@@ -13,6 +13,7 @@ JOBS: Commands = {
     "mail": ("deciban.cli.mail", "filter spam"),
     "credit": ("deciban.cli.credit", "build, use and validate credit scorecards"),
     "image": ("deciban.cli.image", "sort product photos into categories"),
+    "completion": ("deciban.cli.completion", "print a script for tab completion in a shell"),
 }
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "a threshold decides.",
     )
     parser.add_argument("--version", action="version", version=f"deciban {__version__}")
+    parser.set_defaults(root_parser=parser)
     add_commands(parser, JOBS)
 
     def run() -> int | None:
