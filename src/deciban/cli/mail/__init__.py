@@ -15,6 +15,11 @@ COMMANDS: Commands = {
     "status": (f"{__name__}.state:configure_status", "show what has been learned"),
     "rollback": (f"{__name__}.state:configure_rollback", "return to the previous model"),
     "tests": (f"{__name__}.tests", "list the named tests and their points"),
+    "rules": (f"{__name__}.rules", "check, compile, measure and export rule files"),
+    "replay": (f"{__name__}.replay", "list where verdicts differ from SpamAssassin's on its mail"),
+    "spamassassin": (f"{__name__}.stand_ins.spamassassin", "stand in for that command"),
+    "sa-learn": (f"{__name__}.stand_ins.sa_learn", "stand in for that command"),
+    "link": (f"{__name__}.stand_ins.link", "put the two stand-ins in a folder, by their names"),
     "domains": (f"{__name__}.domains", "replace the list of well-known domains"),
 }
 

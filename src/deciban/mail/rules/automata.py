@@ -4,16 +4,20 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import hyperscan
 
+from deciban import __version__
 from deciban.files import replacing
 
 _FORMAT = 1
+_SELDOM_REFUSED = 2500  # characters
+_KEPT_SECONDS = 90 * 24 * 3600
 _FLAGS = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_ALLOWEMPTY
 
 # A pattern, and whether it is enough to find where it may match.
@@ -32,9 +36,16 @@ def cache_folder() -> Path:
     return user_cache_path("deciban", appauthor=False) / "rules"
 
 
-def cache_name(entries: Sequence[Entry]) -> str:
-    described = repr((_FORMAT, vars(hyperscan).get("__version__"), platform.machine(), entries))
-    return f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.hs"
+def cache_file(identity: bytes) -> Path:
+    versions = f"{_FORMAT} {__version__} {vars(hyperscan).get('__version__')} {platform.machine()}"
+    return cache_folder() / f"{hashlib.sha256(versions.encode() + identity).hexdigest()[:32]}.hs"
+
+
+def drop_unused() -> None:
+    with suppress(OSError):
+        for path in cache_folder().glob("*.hs"):
+            if max(path.stat().st_atime, path.stat().st_mtime) < time.time() - _KEPT_SECONDS:
+                path.unlink()
 
 
 def load(path: Path) -> Automaton | None:
@@ -65,27 +76,25 @@ def save(automaton: Automaton, path: Path) -> None:
 
 
 def build(entries: Sequence[Entry]) -> Automaton:
+    """Hyperscan does not say which pattern it refuses, so those in doubt are tried alone."""
     chosen = dict(enumerate(entries))
-    if database := _compiled(chosen):
-        return Automaton(database, [], [])
-    loose, refused = [], []
-    for number in list(_failing(chosen)):
-        source, is_loose = chosen.pop(number)
-        if not is_loose and _compiled({number: (source, True)}):
-            chosen[number] = source, True
-            loose.append(number)
-        else:
-            refused.append(number)
-    database = _compiled(chosen) if chosen else None
-    return (
-        Automaton(database, loose, refused)
-        if database
-        else Automaton(None, [], [*range(len(entries))])
-    )
-
-
-def _failing(entries: dict[int, Entry]) -> Iterator[int]:
-    return (number for number, entry in entries.items() if not _compiled({number: entry}))
+    loose: list[int] = []
+    refused: list[int] = []
+    long = [number for number, (source, _) in chosen.items() if len(source) > _SELDOM_REFUSED]
+    for doubted in long, sorted(chosen.keys() - long):
+        for number in doubted:
+            source, is_loose = chosen[number]
+            if _compiled({number: chosen[number]}):
+                continue
+            if not is_loose and _compiled({number: (source, True)}):
+                chosen[number] = source, True
+                loose.append(number)
+            else:
+                del chosen[number]
+                refused.append(number)
+        if chosen and (database := _compiled(chosen)):
+            return Automaton(database, loose, refused)
+    return Automaton(None, [], list(range(len(entries))))
 
 
 def _compiled(entries: dict[int, Entry]) -> Any:

@@ -61,10 +61,10 @@ class _Writer:
     def meta(self, name: str, node: Node, is_counted: bool) -> list[str]:
         """A meta with one use, or a short one, is written out where it is used."""
         source = to_python(node, self.source, None if is_counted else self._cost)
-        if len(source) < _MAX_INLINED and (self._needed[name] == 1 or len(source) < 300):
-            if source.count("(") < 60:
-                self._sources[name], self._costs[name] = source, self._cost(node)
-                return []
+        is_simple = len(source) < _MAX_INLINED and source.count("(") < 60
+        if is_simple and (self._needed[name] == 1 or len(source) < 300):
+            self._sources[name], self._costs[name] = source, self._cost(node)
+            return []
         self._sources[name] = f"m_{name}"
         return [f" m_{name} = {source}"]
 

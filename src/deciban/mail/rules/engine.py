@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
@@ -69,10 +70,13 @@ class Engine:
                 identity, is_field = (*identity, "always"), False
             elif not matched.deferred and matches_absent != rule.negated:
                 self._if_absent[key].append(name)
-        if identity not in self.views:
-            self.views[identity] = View(texts)
-            (self._of_field[key] if is_field else self._always).append(self.views[identity])
-        self.views[identity].rules.append(matched)
+        for is_wide in (False, True) if matched.is_huge else (False,):
+            view = self.views.get((*identity, is_wide))
+            if not view:
+                view = View(_not_ascii(texts) if is_wide else texts, is_wide=is_wide)
+                self.views[*identity, is_wide] = view
+                (self._of_field[key] if is_field else self._always).append(view)
+            view.rules.append(matched)
 
     def run(self, scan: Scan) -> dict[str, Any]:
         """The scored rules that fire, each with its number of hits."""
@@ -103,6 +107,10 @@ class Engine:
         for function, arguments in self.asks_dns:
             function.run(scan, *arguments)
         return scan.queries
+
+
+def _not_ascii(texts: Callable[[Scan], list[bytes]]) -> Callable[[Scan], list[bytes]]:
+    return lambda scan: list(filterfalse(bytes.isascii, texts(scan)))
 
 
 def _header_texts(request: str, if_unset: bytes) -> Callable[[Scan], list[bytes]]:

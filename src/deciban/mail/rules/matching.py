@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from .config import as_bytes
 from .patterns import TEMPLATE, Pattern, needs_backtracking, pattern
+from .simplifying import screens
 from .view.scan import Scan
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ class PatternRule:
     skips_subject: bool = False
     # Whether the scan only finds texts where it may match, for PCRE2 to settle if a meta asks.
     deferred: bool = False
+    is_huge: bool = False
 
 
 class Findings:
@@ -50,8 +53,10 @@ class Findings:
 
     def matches(self, rule: PatternRule, texts: list[bytes]) -> int:
         wanted = self._filled_in(rule) if "%{" in rule.source else rule.pattern
-        if rule.skips_subject and texts[0] is self.scan.body[0]:
-            texts = texts[1:]
+        if rule.is_huge:  # both of its views may have found a text
+            texts = list({id(text): text for text in texts}.values())
+        if rule.skips_subject:
+            texts = [text for text in texts if text is not self.scan.body[0]]
         count = 0
         for text in texts:
             if count >= rule.most or not wanted or time.monotonic() > self._deadline:
@@ -89,12 +94,16 @@ class Findings:
 class View:
     texts: Callable[[Scan], list[bytes]]
     rules: list[PatternRule] = field(default_factory=list)
+    # Huge patterns are screened in two views: with the others as if all text were ASCII, which is
+    # fast, and in a wide view that is given only the texts that are not.
+    is_wide: bool = False
 
     def prepare(self, automaton: "Automaton | None" = None) -> None:
         """Without an automaton, PCRE2 tries every pattern."""
         self._database = automaton.database if automaton else None
         unseen = set(automaton.refused if automaton else range(len(self.rules)))
         unsure = unseen.union(automaton.loose if automaton else ())
+        unsure.update(number for number, rule in enumerate(self.rules) if rule.is_huge)
         self._unseen = [self.rules[number] for number in sorted(unseen)]
         self._unsure = [self.rules[n] for n in sorted(unsure) if not self.rules[n].deferred]
         self._negated = [rule.name for rule in self.rules if rule.negated and not rule.deferred]
@@ -102,10 +111,18 @@ class View:
         self._is_sure = [n not in unsure and not r.deferred for n, r in enumerate(self.rules)]
 
     def entries(self) -> "list[Entry]":
-        return [
-            (rule.pattern.source, needs_backtracking(rule.pattern.source.decode("latin-1")))
-            for rule in self.rules
-        ]
+        entries = []
+        for rule in self.rules:
+            source = rule.pattern.source.decode("latin-1")
+            if rule.is_huge and (both := screens(source)):
+                source = both[self.is_wide]
+            entries.append((as_bytes(source), needs_backtracking(source)))
+        return entries
+
+    def identity(self) -> bytes:
+        """All that the entries depend on, which is quicker to get than they are."""
+        described = [b"%d%b" % (rule.is_huge, rule.pattern.source) for rule in self.rules]
+        return b"\n".join([b"%d" % self.is_wide, *described])
 
     def match(self, texts: list[bytes], found: Findings) -> None:
         hits, candidates = found.hits, found.candidates
@@ -123,9 +140,9 @@ class View:
                 scan(text, note, 0, text)
         if texts:
             for rule in self._unseen:
-                candidates[rule.name] = texts
+                candidates.setdefault(rule.name, []).extend(texts)
         for rule in self._unsure:
-            if rule.name in candidates and found.matches(rule, candidates[rule.name]):
+            if rule.name in candidates and found.matches(rule, candidates.pop(rule.name)):
                 hits[rule.name] = 1
         for name in self._negated:
             if hits.pop(name, None) is None:

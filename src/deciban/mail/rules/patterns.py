@@ -9,12 +9,11 @@ from typing import Any
 import pcre2
 
 from .config import as_bytes
+from .simplifying import factored
 
 # PCRE2 counts steps from each starting point anew, which is a bound only on short texts.
 _STEPS_A_START = b"(*LIMIT_MATCH=50000)"
 _STEPS_IN_ALL = b"(*LIMIT_MATCH=5000000)(*LIMIT_HEAP=20000)"
-_LARGE_SECONDS = 0.5
-_LIMIT_REACHED = pcre2.LibraryError, TimeoutError
 _SHORT_TEXT = 32 << 10
 _CLOSERS = {"{": "}", "(": ")", "<": ">", "[": "]"}
 _DELIMITED = re.compile(r"(?:/|(?:m|qr)([^\w\s\\]))(.*)(\W)([a-z]*)", re.DOTALL)
@@ -71,44 +70,23 @@ def needs_backtracking(source: str) -> bool:
     return bool(_BEYOND_AUTOMATA.search(re.sub(r"\\[^1-9gkKGRX]", "_", source)))
 
 
-class _Large:
-    """PCRE2's wheels compile at most 64 KB, which some patterns exceed once tags are replaced."""
-
-    def __init__(self, source: bytes) -> None:
-        self._source = source
-
-    @cached_property
-    def _code(self) -> Any:
-        import regex
-
-        try:
-            return regex.compile(self._source)
-        except regex.error:
-            return regex.compile(b"(?!)")
-
-    def jit_compile(self) -> None:
-        """There is no machine code for these."""
-
-    def search(self, text: bytes) -> Any:
-        return self._code.search(text, timeout=_LARGE_SECONDS) if text else None
-
-    def finditer(self, text: bytes) -> Any:
-        return self._code.finditer(text, timeout=_LARGE_SECONDS)
-
-    match = search
-
-
 class Pattern:
     """One that runs into its limit does not match."""
 
     def __init__(self, source: str) -> None:
         self.source = as_bytes(portable(source))
         try:
-            self._code = pcre2.compile(_STEPS_A_START + self.source, jit=False)
-        except pcre2.PatternError as error:
+            self._compile(self.source)
+        except ValueError as error:
             if "too large" not in str(error):
-                raise ValueError(f"bad pattern: {str(error).rpartition('; ')[2]}") from None
-            self._code = self.__dict__["_bounded"] = _Large(self.source)
+                raise
+            self._compile(as_bytes(factored(self.source.decode("latin-1"))))
+
+    def _compile(self, source: bytes) -> None:
+        try:
+            self._code, self._compact = pcre2.compile(_STEPS_A_START + source, jit=False), source
+        except pcre2.PatternError as error:
+            raise ValueError(f"bad pattern: {str(error).rpartition('; ')[2]}") from None
 
     @cached_property
     def _quick(self) -> Any:
@@ -120,18 +98,18 @@ class Pattern:
     def _bounded(self) -> Any:
         """Searching is part of the pattern here, so all of it counts towards the limit."""
         end = b"\n)" if re.match(rb"\(\?[ims]*x\)", self.source) else b")"
-        source = _STEPS_IN_ALL + rb"\G(?s:.*?)\K(?:" + self.source + end
+        source = _STEPS_IN_ALL + rb"\G(?s:.*?)\K(?:" + self._compact + end
         return pcre2.compile(source, pcre2.NOOPT, jit=False)
 
     def search(self, text: bytes) -> Any:
         if len(text) <= _SHORT_TEXT:
             try:
                 return self._quick.search(text)
-            except _LIMIT_REACHED:
+            except pcre2.LibraryError:
                 pass
         try:
             return self._bounded.match(text)
-        except _LIMIT_REACHED:
+        except pcre2.LibraryError:
             return None
 
     def matches(self, text: bytes, most: int) -> list[Any]:
@@ -139,7 +117,7 @@ class Pattern:
         try:
             code = self._quick if len(text) <= _SHORT_TEXT else self._bounded
             found.extend(islice(code.finditer(text), most))
-        except _LIMIT_REACHED:
+        except pcre2.LibraryError:
             pass
         return found
 
@@ -147,7 +125,7 @@ class Pattern:
         """For a single use, which would not repay making machine code."""
         try:
             return self._code.search(text) is not None
-        except _LIMIT_REACHED:
+        except pcre2.LibraryError:
             return False
 
 

@@ -15,6 +15,7 @@ from .matching import PatternRule
 from .patterns import TEMPLATE, Pattern, needs_backtracking
 from .replacing import with_tags_replaced
 
+_HUGE = 1000
 _MOST_HITS = 10_000
 _CAPTURE = re.compile(r"\(\?P?[<']([A-Z]\w*)[>']")
 _MATCHING = re.compile(r"\brules_matching\(\s*([\w*?]+)\s*\)")
@@ -86,6 +87,7 @@ def _pattern_rule(name: str, rule: Rule, source: str, config: Config) -> Pattern
     flags = config.flags.get(name, ())
     found = PatternRule(name, source, Pattern(TEMPLATE.sub("(?s:.+)", source)))
     found.negated = rule.negated
+    found.is_huge = len(source) > _HUGE and not rule.negated
     if "multiple" in flags and not rule.negated:
         found.most = min(int(config.flag_value(name, "maxhits") or 0) or _MOST_HITS, _MOST_HITS)
     found.skips_subject = rule.kind == "body" and "nosubject" in flags

@@ -9,7 +9,7 @@ from deciban.mail.delivery import Delivery
 from . import scores
 from .engine import Engine
 from .marking import Marking
-from .matching import MIN_FOR_AUTOMATON, View
+from .matching import MIN_FOR_AUTOMATON
 from .program import checked
 from .reader import read
 from .view.scan import Scan
@@ -83,10 +83,11 @@ class RuleSet:
         ) as bar:
             for view in views:
                 automaton = automata.build(view.entries())
-                automata.save(automaton, self._cache_file(view))
+                automata.save(automaton, automata.cache_file(view.identity()))
                 self._engine.install(view, automaton)
                 bar.update(len(view.rules))
         self._uncompiled = []
+        automata.drop_unused()
 
     def _compile_in_background(self) -> None:
         if time.monotonic() > self._next_look:
@@ -96,18 +97,13 @@ class RuleSet:
 
             self._has_started_compiler = start(self.sources)
 
-    def _cache_file(self, view: View) -> Any:
-        from . import automata
-
-        return automata.cache_folder() / automata.cache_name(view.entries())
-
     def _take_from_cache(self) -> None:
         self._next_look = time.monotonic() + _LOOK_FOR_CACHE_SECONDS
         lacking = []
         for view in self._uncompiled:
             from . import automata
 
-            if automaton := automata.load(self._cache_file(view)):
+            if automaton := automata.load(automata.cache_file(view.identity())):
                 self._engine.install(view, automaton)
             else:
                 lacking.append(view)

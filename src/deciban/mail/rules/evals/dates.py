@@ -18,11 +18,29 @@ _ZONE = re.compile(rb"\b[A-Z]{2,4}\b")
 _ZONE_HOURS = {
     name: hours
     for hours, names in {
-        -10: b"HST HAST", -9: b"AKST HADT", -8: b"PST AKDT", -7: b"MST PDT", -6: b"CST MDT",
-        -5: b"EST CDT", -4: b"AST EDT", -3.5: b"NST", -3: b"ADT BRT", -2.5: b"NDT", -2: b"BRST",
-        1: b"BST IST WEST CET MET MEZ", 2: b"CEST EET MEST MESZ", 3: b"EEST MSK", 4: b"MSD",
-        8: b"AWST HKT", 9: b"JST KST", 9.5: b"ACST", 10: b"AEST", 10.5: b"ACDT", 11: b"AEDT",
-        12: b"NZST", 13: b"NZDT",
+        -10: b"HST HAST",
+        -9: b"AKST HADT",
+        -8: b"PST AKDT",
+        -7: b"MST PDT",
+        -6: b"CST MDT",
+        -5: b"EST CDT",
+        -4: b"AST EDT",
+        -3.5: b"NST",
+        -3: b"ADT BRT",
+        -2.5: b"NDT",
+        -2: b"BRST",
+        1: b"BST IST WEST CET MET MEZ",
+        2: b"CEST EET MEST MESZ",
+        3: b"EEST MSK",
+        4: b"MSD",
+        8: b"AWST HKT",
+        9: b"JST KST",
+        9.5: b"ACST",
+        10: b"AEST",
+        10.5: b"ACDT",
+        11: b"AEDT",
+        12: b"NZST",
+        13: b"NZDT",
     }.items()
     for name in names.split()
 }

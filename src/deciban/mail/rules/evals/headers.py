@@ -234,7 +234,8 @@ def check_for_forged_yahoo_received_headers(scan: Scan) -> bool:
     relays = scan.route.trusted + scan.route.untrusted[:1]
     return not any(relay.rdns.endswith(b".yahoo.com") for relay in relays) and not _in_received(
         scan,
-        rb"by (?:web|sonic)\S+\.mail\S*\.yahoo\.com (?:via|with) HTTP|by smtp\S+\.yahoo\.com with SMTP"
+        rb"by (?:web|sonic)\S+\.mail\S*\.yahoo\.com (?:via|with) HTTP"
+        rb"|by smtp\S+\.yahoo\.com with SMTP"
         rb"|\] by \S+\.(?:groups|scd|dcn)\.yahoo\.com with NNFMP|\bmailer\d+\.bulk\.scd\.yahoo\.com"
         rb"|by \w+\.\w+\.yahoo\.com \([\d.]+/[\d.]+\)(?: with ESMTP)? id \w",
     )

@@ -12,8 +12,12 @@ from .registry import INFINITY, function
 
 _COMPARISON = re.compile(r"\s*([<>]=?|[=!]=)\s*([-+]?\d+)\s*")
 _OPERATORS = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt,
-    ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
 }
 _NUMERIC_LINK = re.compile(r"https?:/*(?:[^@/]+@)?\d+\.\d+\.\d+\.\d+", re.IGNORECASE)
 _WEB_HOST = re.compile(r"https?://([^/:?#]+)", re.IGNORECASE)

@@ -9,7 +9,10 @@ from deciban.mail.rules.view.scan import Scan
 from .charsets import is_faraway
 from .registry import INFINITY, function, shared
 
-_NEEDLESS_ESCAPE = re.compile(rb"=(?:09|3[0-9ABCEF]|[2456][0-9A-F]|7[0-9A-E])")
+_NEEDLESS_ESCAPE = re.compile(
+    rb"=(?!(?:09|20)(?:=09|=20){0,30}\s{0,80}$)(?:09|3[0-9ABCEF]|[2456][0-9A-F]|7[0-9A-E])",
+    re.MULTILINE,
+)
 _ASCII_NAME = re.compile(rb"us|ascii|ansi_x3\.4|iso-ir-6|iso_646|(?:ibm|cp)367")
 _ODD_ISO = re.compile(rb"iso-(?!(?:8859-\d\d?|2022-(?:jp|kr))\b)\S+-\S")
 
@@ -101,7 +104,7 @@ def check_abundant_unicode_ratio(scan: Scan, least: float) -> bool:
 @function()
 def check_qp_ratio(scan: Scan, least: float) -> bool:
     text = b"".join([part.body for part in scan.leaves if _is_quoted(part)])
-    escapes = len(_NEEDLESS_ESCAPE.findall(text)) - text.count(b"=20\n") - text.count(b"=09\n")
+    escapes = len(_NEEDLESS_ESCAPE.findall(text))
     return escapes / (len(text) or 1) >= least
 
 

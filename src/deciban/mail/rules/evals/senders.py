@@ -11,8 +11,13 @@ from .registry import function
 
 _UNKNOWN = Authentication()
 _PRACTICES = {
-    "nxdomain": "N", "unknown": "U", "all": "A", "discardable": "D",
-    "custom_low": "1", "custom_med": "2", "custom_high": "3",
+    "nxdomain": "N",
+    "unknown": "U",
+    "all": "A",
+    "discardable": "D",
+    "custom_low": "1",
+    "custom_med": "2",
+    "custom_high": "3",
 }
 
 

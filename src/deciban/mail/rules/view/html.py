@@ -259,8 +259,8 @@ class _Renderer:
             is_file = re.search(r"[^/:]/[^/.]+\.[^/.]{2,4}$", base[-300:])
             self._base = base if is_file or base.endswith("/") else base + "/"
         elif tag == "meta" and "refresh" in attributes.get("http-equiv", "").lower():
-            if found := re.search(r"(?i)\burl\s*=\s*([^;]*)", attributes.get("content", "")):
-                self._link(tag, found[1])
+            for target in re.findall(r"(?i)\burl\s*=\s*([^;]*)", attributes.get("content", "")):
+                self._link(tag, target)
 
     def _link(self, tag: str, address: str) -> None:
         address = address.replace("\ufeff", "").strip()

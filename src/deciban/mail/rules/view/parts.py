@@ -190,7 +190,7 @@ class Tree:
         body = text[header.end() :]
         if body.startswith(b"\n"):
             body = body[1:]
-        elif body:
+        elif body.strip():
             flags.add("missing_mime_head_body_separator")
         if len(body) > MAX_LINE and max(map(len, body.split(b"\n"))) >= MAX_LINE:
             body = _LONG_LINE.sub(rb"\g<0>\n", body)
@@ -224,6 +224,7 @@ class Tree:
                 if start < len(body) and not _FIELD_START.match(body, start):
                     flags.add("missing_mime_headers")
             at = end
-        if opened:
-            flags.add("mime_missing_boundary")
+        if not opened:
+            return [body]  # with the empty line that ends its absent header
+        flags.add("mime_missing_boundary")
         return [*texts, body[start:]] if start < len(body) else texts

@@ -22,11 +22,12 @@ def _shape(source: bytes) -> re.Pattern[bytes]:
 _SENDERS = [
     (_shape(source), looked_up)
     for source, looked_up in [
-        (rb"{H} \((?:IDENT:)?(?:(?P<ident>[^\s@]*)@)?(?P<rdns>[^\s\[]*) ?\[{A}(?::\d+)?\]", True),
+        (rb"{N} \(\[{A}\] verified\)", True),
+        (rb"{H} \((?:IDENT:)?(?:(?P<ident>[^\s@]*)@)?(?P<rdns>[^\s\[)]*) ?\[{A}(?::\d+)?\]", True),
         (rb"{R} \((?:HELO|EHLO|LHLO) {H}\) [(\[](?:{I}@)?\[?{A}", True),
         (rb"{N} \((?:{I}@)?{A}\)", True),
         (rb"\[{A}\]\S* \((?:account \S+ )?(?:HELO|EHLO) {H}\)", False),
-        (rb"\(?\[?{A}\]?\)?(?: |$)", False),
+        (rb"\(?\[?{A}\]?\)?(?: \(|$)", False),
         (rb"\(?{H} \[\(?{A}\)?\]", False),
         (rb"{R}\( ?{A}[),]", False),
         (rb"{H} \(.*?\[{A}\]", False),
@@ -107,9 +108,11 @@ def read_received(line: bytes) -> Relay | str:
     if is_exim and b"with local" in line:
         return "local"
     parts, looked_up = _sender(sender, line, is_exim) if by else ({}, False)
-    if not looked_up and not is_exim and (b"with POP3" in line or b"with IMAP" in line):
-        if not parts.get("ip") or not sender.startswith(b"["):
-            return "fetched"
+    is_fetched = b"with POP3" in line or b"with IMAP" in line
+    if is_fetched and not (looked_up or is_exim or (parts and sender.startswith(b"["))):
+        return "fetched"
+    if sender == parts.get("ip") and by and not line.startswith((b" with ", b" ("), by.end()):
+        parts = {}  # a bare address counts only in these two forms
     if not parts and _LOCAL.match(line):
         return "local"
     if not parts and by and (anywhere := _BRACKETED.search(line)):
@@ -121,7 +124,7 @@ def read_received(line: bytes) -> Relay | str:
         ip = re.sub(rb"(?i)^(?:ipv6:)?(?:[0:]+:ffff:(?=\d+\.))?|%.*", b"", ip)
     name = parts.get("name") or b""
     rdns = (parts.get("rdns") or name).rstrip(b".")
-    if rdns.lower() in (b"unknown", b"unverified", b"softdnserr") or rdns.startswith((b"[", b"<")):
+    if rdns.lower() in (b"unknown", b"softdnserr") or rdns.startswith((b"[", b"<")):
         rdns = b""
     helo = parts.get("helo")
     if not helo:

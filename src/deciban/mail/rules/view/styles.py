@@ -10,7 +10,6 @@ Change = tuple[str | None, str | None, int | None, bool]
 
 _INVALID = "invalid"
 _WITH_STYLE = frozenset("table td th tr span p div a".split())
-_WITH_BACKGROUND = frozenset("body marquee table td th tr".split())
 _COLOUR = re.compile(r"\s*(?:(?i:(background-)?color)|(background)):\s*(\S.*)")
 _SIZE = re.compile(r"\s*([+-]?)(\d{1,9})")
 _LEAST_CONTRAST = 12
@@ -24,8 +23,7 @@ def change_of(tag: str, attributes: dict[str, str]) -> Change | None:
             colour = _rgb(name)
         if tag != "body" and (found := _SIZE.match(attributes.get("size", ""))):
             size, relative = int(found[1] + found[2]), bool(found[1])
-    if tag in _WITH_BACKGROUND and "bgcolor" in attributes:
-        background = _rgb(attributes["bgcolor"])
+    # SpamAssassin 4.0.1 overlooks `bgcolor`, and the rules' scores were set with that.
     style = attributes.get("style", "") if tag in _WITH_STYLE else ""
     for found in map(_COLOUR.match, style.split(";")):
         if not found:

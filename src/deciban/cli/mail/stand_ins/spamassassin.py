@@ -1,0 +1,115 @@
+"""`deciban mail spamassassin`."""
+
+import re
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from deciban.cli.mail.options import open_filter
+from deciban.cli.parsing import note
+from deciban.errors import DecibanError
+from deciban.mail.tagging import format_score, line_end, strip_verdicts, without_markup
+
+from .common import refuse, stand_in, with_rule_paths
+
+if TYPE_CHECKING:
+    from deciban.mail.filter import Filter
+
+_SPAM_CODE = 5
+
+
+def configure(parser: ArgumentParser) -> None:
+    stand_in(parser, _add_flags, run)
+
+
+def _add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "-e",
+        "--exit-code",
+        "--error-code",
+        nargs="?",
+        const="",
+        metavar="N",
+        help="exit with N (5) for spam",
+    )
+    add("-t", "--test-mode", action="store_true", help="append the report to every message")
+    add(
+        "-d", "--remove-markup", "--despamassassinify", action="store_true", help="only undo markup"
+    )
+    add("--lint", action="store_true", help="check the rules, and exit with 1 on errors")
+    add("-x", "--nocreate-prefs", "--create-prefs", action="store_true", help=SUPPRESS)
+    refuse(parser, "-r --report", "nothing is reported to others. To learn it, use sa-learn --spam")
+    refuse(parser, "-k --revoke", "nothing is reported to others. To learn it, use sa-learn --ham")
+    refuse(parser, "-u --username", "run it as that user, or name a folder with --state")
+    lists = [
+        f"--{action}-{name}"
+        for action in ("add-to", "remove-from", "add-addr-to", "remove-addr-from")
+        for name in ("welcomelist", "whitelist", "blocklist", "blacklist")
+    ]
+    refuse(parser, " ".join(["-W -R", *lists]), "put welcomelist_from lines in your site rules")
+
+
+def run(options: Namespace) -> int:
+    if options.exit_code and not options.exit_code.isdecimal():
+        options.sources, options.exit_code = [options.exit_code, *options.sources], ""
+    if options.remove_markup:
+        for raw in _messages(options):
+            sys.stdout.buffer.write(strip_verdicts(without_markup(raw)))
+        return 0
+    options = with_rule_paths(options)
+    if options.debug:
+        note(f"dbg: config: rules {options.rules}, site rules {options.site_rules}")
+    if options.lint:
+        return _lint(options)
+    try:
+        spam_filter = open_filter(options)
+    except DecibanError as error:
+        note(f"deciban: the mail was passed on without a verdict. {error}")
+        sys.stdout.buffer.writelines(map(strip_verdicts, _messages(options)))
+        return 0
+    found_spam = [_filter(spam_filter, raw, options) for raw in _messages(options)]
+    if options.exit_code is None or not any(found_spam):
+        return 0
+    return int(options.exit_code or 0) or _SPAM_CODE
+
+
+def _filter(spam_filter: "Filter", raw: bytes, options: Namespace) -> bool:
+    try:
+        verdict = spam_filter.check(raw)
+        marked = spam_filter.markup(raw, verdict)
+    except Exception as error:
+        note(f"deciban: the message was passed on without a verdict. {error!r}")
+        sys.stdout.buffer.write(strip_verdicts(raw))
+        return False
+    sys.stdout.buffer.write(marked)
+    if options.test_mode:
+        points = f"{format_score(verdict)} points, {verdict.threshold:.1f} required"
+        report = f"\nContent analysis details:   ({points})\n\n{spam_filter.report(verdict)}\n"
+        sys.stdout.buffer.write(report.encode(errors="replace").replace(b"\n", line_end(raw)))
+    return verdict.spam
+
+
+def _messages(options: Namespace) -> Iterator[bytes]:
+    """Byte for byte, since they are written out again."""
+    from pathlib import Path
+
+    for name in options.sources or ["-"]:
+        path = Path(name)
+        files = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
+        for file in files:
+            data = sys.stdin.buffer.read() if name == "-" else file.read_bytes()
+            yield from re.split(rb"(?<=\n\n)(?=From \S)", data) if options.mbox else [data]
+
+
+def _lint(options: Namespace) -> int:
+    from deciban.mail.rules.ruleset import RuleSet
+
+    problems = RuleSet(options.rules, options.site_rules, options.site_lines).config.problems
+    errors = [problem for problem in problems if problem.is_error]
+    for problem in problems if options.debug else errors:
+        note(f"config: {problem}")
+    if errors:
+        note(f"lint: {len(errors)} issues detected")
+    return int(bool(errors))

@@ -1,0 +1,242 @@
+"""Smaller stand-ins for huge patterns.
+
+`replace_tag` turns each letter of a phrase into hundreds of look-alikes, and patterns grow to
+200 KB. Hyperscan takes minutes over those, and PCRE2's wheels compile at most 64 KB.
+"""
+
+import re
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+_TOKEN = re.compile(
+    r"(\((?:\?(?:[a-z^-]*[:)]|<?[=!]|>|P?<\w+>))?|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]"
+    r"|\\x[0-9a-fA-F]{2}|\\.|.)([?*+]|\{\d+,?\d*\})?([?+]?)",
+    re.DOTALL,
+)
+_FLAGS = re.compile(r"\(\?[ims]+\)")
+# Back-references, inner flags and quoting make a piece depend on where it stands.
+_PLACE_MATTERS = re.compile(r"\\[0-9gkKQcpP]|\(\?(?![:=!>]|<[=!])|\(\*")
+_MAX_SCREEN = 14_000  # Hyperscan takes 16,000 characters
+_HIGH = frozenset(range(128, 256))
+
+
+class Item(NamedTuple):
+    text: str  # a character, a class, or a group's opening
+    branches: "tuple[tuple[Item, ...], ...] | None"
+    repeat: str = ""
+
+    @property
+    def least(self) -> int:
+        counted = re.match(r"\{(\d+)", self.repeat)
+        return int(counted[1]) if counted else int(self.repeat[:1] not in ("?", "*"))
+
+
+Branches = tuple[tuple[Item, ...], ...]
+
+
+def _place_matters(source: str) -> bool:
+    return bool(_PLACE_MATTERS.search(re.sub(r"\\[\\(]", "", source)))
+
+
+def _parse(source: str) -> tuple[str, Branches] | None:
+    flags = found[0] if (found := _FLAGS.match(source)) else ""
+    if _place_matters(source[len(flags) :]):
+        return None
+    stack: list[tuple[str, list[list[Item]]]] = [("", [[]])]
+    for text, repeat, manner in _TOKEN.findall(source, len(flags)):
+        branches = stack[-1][1]
+        if text[0] == "(":
+            stack.append((text, [[]]))
+        elif text == "|":
+            branches.append([])
+        elif text == ")" and len(stack) > 1:
+            opening = stack.pop()[0]
+            stack[-1][1][-1].append(Item(opening, tuple(map(tuple, branches)), repeat + manner))
+        else:
+            branches[-1].append(Item(text, None, repeat + manner))
+    return flags, tuple(map(tuple, stack[0][1]))
+
+
+def _written(branches: Branches) -> str:
+    return "|".join(
+        "".join(
+            [
+                text + repeat if inner is None else f"{text}{_written(inner)}){repeat}"
+                for text, inner, repeat in branch
+            ]
+        )
+        for branch in branches
+    )
+
+
+def factored(source: str) -> str:
+    """The same pattern, with each long group that repeats written once and called by name."""
+    flags = found[0] if (found := _FLAGS.match(source)) else ""
+    if _place_matters(source[len(flags) :]):
+        return source
+    starts, groups = [], Counter[str]()
+    for token in re.finditer(r"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]|(\()|(\))", source):
+        if token[1]:
+            starts.append(token.start())
+        elif token[2] and starts and 100 < token.end() - (start := starts.pop()) < 4000:
+            groups[source[start : token.end()]] += source.startswith("(?:", start)
+    definitions = ""
+    for number, group in enumerate(sorted(groups, key=len, reverse=True)):
+        if groups[group] and group in source:
+            source = source.replace(group, f"(?&g{number})")
+            definitions += f"(?<g{number}>{group})"
+    return f"{source}(?(DEFINE){definitions})"
+
+
+def screens(source: str) -> tuple[str, str] | None:
+    """Patterns that match wherever `source` does: one for ASCII text, and one for any."""
+    parsed = _parse(source)
+    if not parsed:
+        return None
+    flags, branches = parsed
+    narrow, wide = (
+        flags + _shortened(_core(_loosened(branches, only_ascii), True, True))
+        for only_ascii in (True, False)
+    )
+    return narrow if narrow != flags else wide, wide
+
+
+def _shortened(branches: Branches) -> str:
+    source = _written(branches)
+    for length in 16, 12, 9, 7, 5:
+        if len(source) > _MAX_SCREEN:
+            source = _written(_beginning(branches, length))
+    return source
+
+
+def _beginning(branches: Branches, length: int) -> Branches:
+    """Each branch cut after about `length` letters."""
+    cut = []
+    for branch in branches:
+        items, left = list[Item](), length
+        for item in branch:
+            if left <= 0:
+                break
+            size = max(map(len, item.branches)) if item.branches else 1
+            if item.branches and size > 2:
+                if item.least:
+                    items.append(Item(item.text, _beginning(item.branches, left)))
+                break
+            items.append(item)
+            left -= bool(item.least)
+        cut.append(tuple(items))
+    return tuple(cut)
+
+
+@cache
+def _bytes_of(atom: str) -> frozenset[int] | None:
+    """The bytes that a character or class stands for; None for anything else."""
+    if re.fullmatch(r"[$^.]|\\[^xwdsWDS\W]", atom) or "[:" in atom:
+        return None
+    try:
+        return frozenset(b"".join(re.findall(atom.encode("latin-1"), bytes(range(256)))))
+    except re.error:
+        return None
+
+
+def _extent(items: tuple[Item, ...]) -> tuple[frozenset[int], int, int] | None:
+    """For a run without repeats: the bytes in it, and its least and greatest length."""
+    found, least, most = frozenset[int](), 0, 0
+    for text, branches, repeat in items:
+        if repeat or (branches is not None and text != "(?:"):
+            return None
+        if branches is None:
+            options = [(members, 1, 1) if (members := _bytes_of(text)) else None]
+        else:
+            options = list(map(_extent, branches))
+        known = [option for option in options if option]
+        if len(known) < len(options):
+            return None
+        found = found.union(*(members for members, _, _ in known))
+        least, most = least + min(k[1] for k in known), most + max(k[2] for k in known)
+    return found, least, most
+
+
+def _class(members: frozenset[int]) -> str:
+    firsts = sorted(byte for byte in members if byte - 1 not in members)
+    lasts = sorted(byte for byte in members if byte + 1 not in members)
+    spans = zip(firsts, lasts, strict=True)
+    return "[" + "".join(f"\\x{a:02x}" + f"-\\x{b:02x}" * (a < b) for a, b in spans) + "]"
+
+
+@cache
+def _loosened(branches: Branches, only_ascii: bool) -> Branches:
+    kept = []
+    for branch in _merged_look_alikes(branches):
+        items = []
+        for text, inner, repeat in branch:
+            item = Item(text, inner, _open_ended(repeat, inner is not None))
+            if text == "$":
+                continue  # Hyperscan takes it only at the very end
+            if inner is None:
+                members = _bytes_of(text) if only_ascii else None
+                is_possible = not members or not members <= _HIGH
+                if members and is_possible and text.startswith("[\\x"):
+                    item = item._replace(text=_class(members - _HIGH))
+            elif text in ("(", "(?:", "(?>"):
+                item = item._replace(text="(?:", branches=_loosened(inner, only_ascii))
+                is_possible = bool(item.branches)
+            else:
+                continue  # a look-around only ever rules matches out
+            if is_possible:
+                items.append(item)
+            elif item.least:
+                break
+        else:
+            kept.append(tuple(items))
+    return tuple(kept)
+
+
+def _open_ended(repeat: str, is_group: bool) -> str:
+    """An automaton holds a copy for each repeat up to a limit, and only one if there is none."""
+    span = re.match(r"\{(\d+),(\d+)\}", repeat)
+    if span and (is_group or int(span[2]) > 8):
+        return f"{{{span[1]},}}"
+    return repeat.removesuffix("+") or repeat
+
+
+def _merged_look_alikes(branches: Branches) -> Branches:
+    """A letter's many encodings as a few branches of the form: first byte, then some others."""
+    if sum(bool(one) and one[0].text.startswith(("[\\x", "\\x")) for one in branches) < 3:
+        return branches
+    kept, kinds = [], dict[bool, list[tuple[frozenset[int], frozenset[int], int, int]]]()
+    single = frozenset[int]()
+    for branch in branches:
+        first, rest = _extent(branch[:1]), _extent(branch[1:])
+        if first and rest and first[1:] == (1, 1) and rest[1]:
+            kinds.setdefault(first[0] <= _HIGH, []).append((first[0], *rest))
+        elif first and len(branch) == 1 and first[1:] == (1, 1):
+            single |= first[0]
+        else:
+            kept.append(branch)
+    if single:
+        kept.append((Item(_class(single), None),))
+    for is_high, alike in kinds.items():
+        firsts, others, least, most = zip(*alike, strict=True)
+        following = frozenset().union(*others)
+        following = _HIGH if is_high and following <= _HIGH else following
+        tail = Item(_class(following), None, f"{{{min(least)},{max(most)}}}")
+        kept.append((Item(_class(frozenset().union(*firsts)), None), tail))
+    return tuple(kept)
+
+
+def _core(branches: Branches, at_start: bool, at_end: bool) -> Branches:
+    """Less what is optional at either end, and with a repeat there cut to two."""
+    trimmed = []
+    for branch in branches:
+        items = list(branch)
+        for is_open, at in (at_start, 0), (at_end, -1):
+            while is_open and items and not items[at].least:
+                del items[at]
+            if is_open and items and (edge := items[at]).branches:
+                copies = [edge._replace(repeat="")] * min(edge.least, 2)
+                copies[at] = Item(edge.text, _core(edge.branches, at == 0, at == -1))
+                items = copies + items[1:] if at == 0 else items[:-1] + copies
+        trimmed.append(tuple(items))
+    return tuple(trimmed)
