@@ -4,6 +4,7 @@ import pytest
 from deciban.errors import DecibanError
 from deciban.mail import Filter
 from support.made_up_mail import compose, message, messages
+from support.stores import all_rows
 
 PROBES = messages(15, False, 9000) + messages(15, True, 9000)
 
@@ -18,14 +19,14 @@ def counts(spam_filter):
 
 
 @pytest.fixture
-def trained(tmp_path):
-    spam_filter = Filter(tmp_path, from_scratch=True)
+def trained(state):
+    spam_filter = Filter(state, from_scratch=True)
     spam_filter.train(ham=messages(100, False), spam=messages(100, True))
     return spam_filter
 
 
-def test_training_sorts_unseen_mail_and_the_hits_add_up(trained, tmp_path):
-    verdicts = list(Filter(tmp_path).check_all(PROBES))
+def test_training_sorts_unseen_mail_and_the_hits_add_up(trained, state):
+    verdicts = list(Filter(state).check_all(PROBES))
     assert [verdict.spam for verdict in verdicts] == [False] * 15 + [True] * 15
     for verdict in verdicts:
         assert sum(hit.points for hit in verdict.hits) == pytest.approx(verdict.score)
@@ -50,8 +51,8 @@ def test_labels_that_mean_nothing_are_diagnosed(tmp_path):
     assert report.diagnosis in ("overfits", "underfits")
 
 
-def test_twenty_messages_are_useful_from_scratch(tmp_path):
-    spam_filter = Filter(tmp_path, from_scratch=True)
+def test_twenty_messages_are_useful_from_scratch(state):
+    spam_filter = Filter(state, from_scratch=True)
     spam_filter.learn(messages(10, False), spam=False)
     spam_filter.learn(messages(10, True), spam=True)
     odds = [
@@ -68,13 +69,13 @@ def test_repeating_words_that_go_together_does_not_inflate_the_odds(trained):
 
 
 @pytest.mark.parametrize("spam", [False, True])
-def test_one_correction_flips_the_verdict_at_once(trained, tmp_path, spam):
+def test_one_correction_flips_the_verdict_at_once(trained, state, spam):
     raw = message(5000, not spam)
-    other = Filter(tmp_path, refresh_seconds=0)
+    other = Filter(state, refresh_seconds=0)
     assert other.check(raw).spam != spam
     trained.learn(raw, spam)
     assert other.check(raw).spam == spam
-    assert scores(other) == scores(trained) == scores(Filter(tmp_path))
+    assert scores(other) == scores(trained) == scores(Filter(state))
 
 
 def test_a_copy_of_corrected_good_mail_from_another_sender_gets_no_pass(trained):
@@ -141,19 +142,19 @@ def test_training_keeps_corrections_even_against_its_own_labels(trained):
     assert not trained.check(corrected).spam
 
 
-def test_rollback_returns_to_the_previous_model_and_back(trained, tmp_path):
+def test_rollback_returns_to_the_previous_model_and_back(trained, state):
     trained.learn(message(5000, True), spam=True)
     good = scores(trained)
     trained.train(ham=messages(40, True), spam=messages(40, False))
     bad = scores(trained)
     trained.rollback()
-    assert scores(Filter(tmp_path)) == good != bad
+    assert scores(Filter(state)) == good != bad
     trained.rollback()
     assert scores(trained) == bad
 
 
-def test_rollback_after_the_first_training_returns_to_the_shipped_model(tmp_path):
-    spam_filter = Filter(tmp_path)
+def test_rollback_after_the_first_training_returns_to_the_shipped_model(state):
+    spam_filter = Filter(state)
     shipped = scores(spam_filter)
     with pytest.raises(DecibanError, match="no previous model"):
         spam_filter.rollback()
@@ -162,8 +163,8 @@ def test_rollback_after_the_first_training_returns_to_the_shipped_model(tmp_path
     assert scores(spam_filter) == shipped
 
 
-def test_failed_training_changes_nothing(tmp_path):
-    spam_filter = Filter(tmp_path, from_scratch=True)
+def test_failed_training_changes_nothing(state):
+    spam_filter = Filter(state, from_scratch=True)
     spam_filter.train(ham=messages(30, False), spam=messages(30, True))
     before = scores(spam_filter)
     with pytest.raises(DecibanError, match="both good mail and spam"):
@@ -171,13 +172,13 @@ def test_failed_training_changes_nothing(tmp_path):
     assert (counts(spam_filter), scores(spam_filter)) == ((30, 30), before)
 
 
-def test_checking_and_evaluating_learn_nothing(trained, tmp_path):
-    stored = (tmp_path / "state.db").read_bytes()
+def test_checking_and_evaluating_learn_nothing(trained, state):
+    stored = all_rows(state)
     labelled = [(message(n, spam), spam) for n in range(500, 520) for spam in (False, True)]
     for online in False, True:
         assert trained.evaluate(labelled, online=online).to_json()["messages"] == 40
     trained.filter(PROBES[-1])
-    assert (tmp_path / "state.db").read_bytes() == stored
+    assert all_rows(state) == stored
     assert counts(trained) == (100, 100)
 
 

@@ -52,31 +52,31 @@ def test_state_is_private_and_holds_no_text(tmp_path):
             assert word not in path.read_bytes()
 
 
-def test_several_writers_lose_nothing(tmp_path):
-    learners = [start_learner(tmp_path / "new", start, start + 12) for start in (0, 8, 100)]
+def test_several_writers_lose_nothing(state):
+    learners = [start_learner(state, start, start + 12) for start in (0, 8, 100)]
     assert [learner.wait() for learner in learners] == [0, 0, 0]
-    assert learned(tmp_path / "new") == 32
+    assert learned(state) == 32
 
 
-def test_what_was_acknowledged_survives_kill_9(tmp_path):
+def test_what_was_acknowledged_survives_kill_9(state):
     chance, before = random.Random(1), 0
     for start in range(0, 4000, 1000):
-        learner = start_learner(tmp_path, start, start + 1000)
+        learner = start_learner(state, start, start + 1000)
         learner.stdout.readline()
         time.sleep(chance.uniform(0, 0.2))
         learner.kill()
         acknowledged = 1 + len(learner.communicate()[0].split())
-        assert learned(tmp_path) - before in (acknowledged, acknowledged + 1)
-        before = learned(tmp_path)
+        assert learned(state) - before in (acknowledged, acknowledged + 1)
+        before = learned(state)
 
 
-def test_a_running_reader_follows_through_snapshots(tmp_path):
-    writer = Filter(tmp_path)
+def test_a_running_reader_follows_through_snapshots(state):
+    writer = Filter(state)
     writer.learn(messages(3, False), spam=False)
-    reader, probe = Filter(tmp_path, refresh_seconds=0), messages(1, True, 9000)[0]
+    reader, probe = Filter(state, refresh_seconds=0), messages(1, True, 9000)[0]
     for start, count in (0, 260), (300, 1), (400, 260), (700, 600):
         writer.learn(messages(count, True, start), spam=True, settle=False)
-        assert reader.check(probe) == writer.check(probe) == Filter(tmp_path).check(probe)
+        assert reader.check(probe) == writer.check(probe) == Filter(state).check(probe)
 
 
 @pytest.mark.parametrize("fault", ["newer", "garbage", "cut short", "snapshot"])

@@ -1,10 +1,11 @@
 """The state's rows, read and written inside one transaction."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
+
+from .engine import Connection
 
 CORRECTIONS = 0  # the batch of messages given to `learn`, which outlive every model
 
@@ -37,7 +38,7 @@ class MessageRow(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._run = connection.execute
 

@@ -1,0 +1,80 @@
+"""`deciban mail copy`, `deciban mail backup` and `deciban mail restore`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from deciban.cli.parsing import add_examples, printable
+from deciban.errors import DecibanError
+
+from .defaults import with_defaults
+from .options import add_common_options
+
+if TYPE_CHECKING:
+    from deciban.mail.store import Database
+
+_SHARED = "postgresql://deciban@db.example.org/deciban"
+
+
+def configure_copy(parser: ArgumentParser) -> None:
+    parser.add_argument("source", nargs="?", metavar="FROM", help="a state (default: --state)")
+    parser.add_argument("target", metavar="TO", help="a folder or a postgresql:// URL")
+    _add_replace_option(parser)
+    add_common_options(parser)
+    add_examples(parser, f"deciban mail copy /var/lib/deciban {_SHARED}")
+    parser.set_defaults(run=run_copy)
+
+
+def configure_backup(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the file to write; servers may keep running")
+    add_common_options(parser)
+    add_examples(parser, f"deciban mail backup monday.db --state {_SHARED}")
+    parser.set_defaults(run=run_backup)
+
+
+def configure_restore(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a file that `deciban mail backup` wrote")
+    _add_replace_option(parser)
+    add_common_options(parser)
+    add_examples(parser, f"deciban mail restore monday.db --replace --state {_SHARED}")
+    parser.set_defaults(run=run_restore)
+
+
+def run_copy(options: Namespace) -> None:
+    from deciban.mail.store import Database
+    from deciban.mail.store.copying import copy_state
+
+    if options.source and options.state:
+        raise DecibanError("Name the state to copy once: as FROM, or with --state.")
+    source = Database(options.source) if options.source else _state(options)
+    target = Database(options.target)
+    copy_state(source, target, replace=options.replace)
+    print(printable(f"Copied {source.location} to {target.location}."))
+
+
+def run_backup(options: Namespace) -> None:
+    from deciban.mail.store.copying import back_up
+
+    source = _state(options)
+    back_up(source, options.file)
+    print(printable(f"Backed up {source.location} to {options.file}."))
+
+
+def run_restore(options: Namespace) -> None:
+    from deciban.mail.store.copying import restore
+
+    target = _state(options)
+    restore(options.file, target, replace=options.replace)
+    print(printable(f"Restored {options.file} to {target.location}."))
+
+
+def _add_replace_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--replace", action="store_true", help="overwrite a state that has learned something"
+    )
+
+
+def _state(options: Namespace) -> "Database":
+    from deciban.mail.filter import default_state
+    from deciban.mail.store import Database
+
+    return Database(with_defaults(options).state or default_state())

@@ -1,0 +1,39 @@
+"""What the state needs of a database. The tables and the queries are the same in all."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from deciban.errors import DecibanError
+
+
+class StateAway(DecibanError):
+    """The database does not answer. Nothing is wrong with the state, so try again later."""
+
+
+class Connection(Protocol):
+    """Takes SQL as SQLite writes it: `?` for a value, and `BLOB` for bytes."""
+
+    def execute(self, statement: str, values: Sequence[Any] = ..., /) -> Any: ...
+
+    def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> Any: ...
+
+
+class Engine(Protocol):
+    location: str  # safe to show
+    is_remote: bool
+
+    def reading(self) -> AbstractContextManager[Connection | None]:
+        """A transaction that others' writes do not change, or None if there is no database."""
+
+    def writing(self, wait_seconds: float) -> AbstractContextManager[Connection]:
+        """The only writing transaction. It is on disk if the block ends without an error."""
+
+    def holds_state(self, connection: Any) -> bool: ...
+
+    def rows(self, connection: Any, table: str) -> Iterator[Sequence[Any]]:
+        """A whole table, without holding it in memory."""
+
+
+def busy(location: str) -> DecibanError:
+    return DecibanError(f"The state in {location} is busy. Try again later.")

@@ -1,0 +1,217 @@
+"""The state in a PostgreSQL database that several hosts share."""
+
+import logging
+import os
+import re
+import time
+import weakref
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from deciban.errors import DecibanError
+
+from .engine import StateAway, busy
+
+# Unless the URL says otherwise. They notice a host that has vanished without a word.
+_DEFAULTS: dict[str, Any] = {
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 5,
+    "fallback_application_name": "deciban",
+    "client_encoding": "UTF8",
+}
+# A frozen server still answers keepalives. It gets this long to begin, and then for each statement.
+_BEGIN_SECONDS = 5.0
+_STATEMENT_SECONDS = 300.0
+_LOCK_TURN_SECONDS = 2.0
+_WRITER_LOCK = int.from_bytes(b"deciban")
+
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# Read committed, so that what follows the lock sees all of the last writer's work. The keepalives
+# free the lock when a writer's host dies. A commit must be on disk before it is acknowledged.
+_BEGIN_WRITING = f"""
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL tcp_keepalives_idle = 5;
+    SET LOCAL tcp_keepalives_interval = 2;
+    SET LOCAL tcp_keepalives_count = 5;
+    SET LOCAL idle_in_transaction_session_timeout = 0;
+    SELECT set_config('synchronous_commit', 'on', true)
+        WHERE current_setting('synchronous_commit') = 'off';
+    SET LOCAL lock_timeout = {1000 * _LOCK_TURN_SECONDS:.0f};
+    SELECT pg_advisory_xact_lock({_WRITER_LOCK});
+    SET LOCAL lock_timeout = 0"""
+_ROWS_A_FETCH = 200
+# libpq gives a refusal at login no code, only the server's words.
+_REFUSED_LOGIN = re.compile(r"password|authentication|does not exist|pg_hba|permission|invalid")
+
+# Otherwise the driver repeats on standard error what is raised here in clearer words.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
+
+
+class _Link(psycopg.Connection[Any]):
+    """A connection that gives up on a silent server."""
+
+    patience = _BEGIN_SECONDS
+
+    def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
+        return super().wait(self._impatient(gen), *arguments, **options)
+
+    def _impatient(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        heard = time.monotonic()
+        try:
+            wanted = next(steps)
+            while True:
+                if ready := (yield wanted):
+                    heard = time.monotonic()
+                elif time.monotonic() > heard + self.patience:
+                    self.close()
+                    raise errors.ConnectionTimeout(f"no answer in {self.patience:.0f} seconds")
+                wanted = steps.send(ready)
+        except StopIteration as end:
+            return end.value
+
+
+class _Transaction:
+    def __init__(self, link: _Link) -> None:
+        self.link = link
+
+    def execute(self, statement: str, values: Sequence[Any] = (), /) -> Any:
+        return self.link.execute(_translated(statement), values, binary=True)
+
+    def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> None:
+        self.link.cursor().executemany(_translated(statement), rows)
+
+
+class Postgres:
+    """Connections are kept between transactions. Each serves one thread of one process."""
+
+    is_remote = True
+
+    def __init__(self, url: str) -> None:
+        self._settings = _DEFAULTS | _parsed(url)
+        self.location = _shown(self._settings)
+        # By process: a forked child must neither use nor close those of its parent.
+        self._idle: dict[int, list[_Link]] = {}
+        weakref.finalize(self, _close_own, self._idle)
+
+    @contextmanager
+    def reading(self) -> Iterator[_Transaction]:
+        with self._clear_errors(), self._begun(_BEGIN_READING) as link:
+            yield _Transaction(link)
+            link.commit()
+
+    @contextmanager
+    def writing(self, wait_seconds: float) -> Iterator[_Transaction]:
+        deadline = time.monotonic() + wait_seconds
+        with self._clear_errors(), self._begun(_BEGIN_WRITING, deadline) as link:
+            yield _Transaction(link)
+            try:
+                link.commit()
+            except psycopg.OperationalError as error:
+                raise StateAway(
+                    f"The state in {self.location} did not confirm the change: {_cause(error)}. "
+                    "It may or may not be stored. Try again: nothing is learned twice."
+                ) from None
+
+    def holds_state(self, connection: _Transaction) -> bool:
+        query = "SELECT 1 FROM pg_class WHERE relname = 'format' AND pg_table_is_visible(oid)"
+        return bool(connection.execute(query).fetchone())
+
+    def rows(self, connection: _Transaction, table: str) -> Iterator[Sequence[Any]]:
+        # Read errors are this database's, even inside a transaction on another.
+        with self._clear_errors():
+            connection.execute(f"DECLARE whole NO SCROLL CURSOR FOR SELECT * FROM {table}")
+            fetch = f"FETCH {_ROWS_A_FETCH} FROM whole"
+            while rows := connection.link.execute(fetch, binary=True, prepare=False).fetchall():
+                yield from rows
+            connection.execute("CLOSE whole")
+
+    @contextmanager
+    def _begun(self, begin: str, deadline: float = 0.0) -> Iterator[_Link]:
+        idle = self._idle.setdefault(os.getpid(), [])
+        link = None
+        with suppress(IndexError):
+            link = idle.pop()
+        try:
+            if link:
+                try:
+                    self._begin(link, begin, deadline)
+                except psycopg.Error:  # the server may have restarted since
+                    link.close()
+            if not link or link.closed:
+                link = _Link.connect(autocommit=True, **self._settings)
+                self._begin(link, begin, deadline)
+            yield link
+        except BaseException:
+            if link:
+                link.close()  # which rolls back
+            raise
+        idle.append(link)
+
+    def _begin(self, link: _Link, begin: str, deadline: float) -> None:
+        link.patience = _BEGIN_SECONDS
+        while True:
+            try:
+                link.execute(begin, prepare=False)
+                break
+            except errors.LockNotAvailable:
+                link.rollback()
+                if time.monotonic() > deadline:
+                    raise busy(self.location) from None
+        link.patience = _STATEMENT_SECONDS
+
+    @contextmanager
+    def _clear_errors(self) -> Iterator[None]:
+        """Never chained: the driver's errors hold the connection, and so the password."""
+        try:
+            yield
+        except psycopg.Error as error:
+            name, cause = f"The state in {self.location}", _cause(error)
+            if isinstance(error, errors.DuplicateTable | errors.UndefinedColumn):
+                advice = "Give Deciban a database of its own."
+            elif isinstance(error, psycopg.OperationalError) and not _REFUSED_LOGIN.search(cause):
+                raise StateAway(f"{name} is not available: {cause}. Try again later.") from None
+            else:
+                advice = "Check the URL, and that its user owns the database."
+            raise DecibanError(f"{name} cannot be used: {cause}. {advice}") from None
+
+
+@lru_cache(maxsize=256)
+def _translated(statement: str) -> str:
+    return re.sub(r"\bBLOB\b", "BYTEA", statement).replace("%", "%%").replace("?", "%s")
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    # With a bare @ or / in a password, libpq would take part of it for the host, and show that.
+    login, _, _ = url.partition("://")[2].rpartition("@")
+    if not re.search(r"[@/]|\?.*=", login):
+        with suppress(psycopg.Error, ValueError):  # their text quotes the URL
+            return conninfo_to_dict(url)
+    raise DecibanError(
+        "The state's URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or has "
+        "an unknown option. In a name or password, write @ as %40, / as %2F, ? as %3F, "
+        "& as %26, a space as %20 and % as %25."
+    )
+
+
+def _shown(settings: dict[str, Any]) -> str:
+    user, host, port, name = (settings.get(key, "") for key in ("user", "host", "port", "dbname"))
+    host = f"[{host}]" if ":" in host else host
+    return f"postgresql://{user and f'{user}@'}{host}{port and f':{port}'}/{name}"
+
+
+def _cause(error: psycopg.Error) -> str:
+    first_line = (error.diag.message_primary or str(error)).partition("\n")[0]
+    return " ".join(first_line.rpartition("failed: FATAL:")[2].split()).rstrip(".")
+
+
+def _close_own(idle: dict[int, list[_Link]]) -> None:
+    for link in idle.pop(os.getpid(), ()):
+        link.close()
