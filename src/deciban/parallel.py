@@ -1,4 +1,4 @@
-"""Spread work over this machine's cores, keeping its order and a bounded amount in memory."""
+"""Spread work over cores or a cluster, keeping its order and a bounded amount in memory."""
 
 import os
 import signal
@@ -7,13 +7,18 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from deciban.cluster import Cluster
 from deciban.errors import DecibanError
 
 T = TypeVar("T")
 R = TypeVar("R")
+# A number of processes here, None for one a core, or a cluster.
+Jobs = int | Cluster | None
 
 # Starting workers costs more than this many batches save.
 _BATCHES_WORTH_SPREADING = 4
+# A task on a cluster costs milliseconds in itself, so it carries up to this many batches.
+_BATCHES_A_TASK = 8
 _work: Callable[[Any], Any]
 
 
@@ -21,6 +26,11 @@ def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def local_jobs(jobs: Jobs) -> int:
+    """How many processes to use for the part of the work that stays on this machine."""
+    return jobs if isinstance(jobs, int) and jobs else core_count()
 
 
 def batches(
@@ -40,14 +50,27 @@ def batches(
 
 
 def map_batches(
-    work: Callable[[list[T]], list[R]], inputs: Iterable[list[T]], jobs: int | None
+    work: Callable[[list[T]], list[R]], inputs: Iterable[list[T]], jobs: Jobs
 ) -> Iterator[R]:
-    """The results of `work` on each batch, in order. Workers are forked, so they share memory."""
+    """The results of `work` on each batch, in order.
+
+    Local workers are forked, so they share memory. Each of a cluster's is sent `work` once.
+    """
+    if isinstance(jobs, Cluster):
+        return chain.from_iterable(jobs.map(work, _joined(inputs)))
     jobs = (jobs or core_count()) if hasattr(os, "fork") else 1
     remaining = iter(inputs)
     first = list(islice(remaining, _BATCHES_WORTH_SPREADING)) if jobs > 1 else []
     run = _in_workers if len(first) == _BATCHES_WORTH_SPREADING else _here
     return chain.from_iterable(run(work, chain(first, remaining), jobs))
+
+
+def _joined(inputs: Iterable[list[T]]) -> Iterator[list[T]]:
+    """Growing from single batches, so that a small job also reaches several workers."""
+    remaining, size = iter(inputs), 1
+    while joined := list(chain.from_iterable(islice(remaining, size))):
+        yield joined
+        size = min(size + 1, _BATCHES_A_TASK)
 
 
 def _here(work: Callable[[T], R], inputs: Iterable[T], jobs: int) -> Iterator[R]:

@@ -63,6 +63,10 @@ class Learned:
             self._copies = dict(zip(*arrays["copies"].T.tolist(), strict=True))
         self.grams = ReversibleLogistic(sums)
 
+    def __reduce__(self) -> tuple[type, tuple[dict[str, np.ndarray]]]:
+        """It travels to a cluster's workers in its compact form."""
+        return type(self), (self.arrays(),)
+
     def arrays(self) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {
             "messages": np.array([self.ham, self.spam], np.int64),
@@ -114,6 +118,10 @@ class Learned:
         grams = evidence.grams.astype(np.intp)
         for step, (start, end) in zip(lesson.steps, _spans(evidence.view_ends()), strict=True):
             self.grams.add(grams[start:end], step, times)
+        self.count(evidence, lesson, times)
+
+    def count(self, evidence: Evidence, lesson: Lesson, times: int = 1) -> None:
+        """The part of `add` that needs no steps, and so no order."""
         self.word_counts[:, int(lesson.spam)][evidence.words.astype(np.intp)] += times
         self.spam += times * lesson.spam
         self.ham += times * (not lesson.spam)

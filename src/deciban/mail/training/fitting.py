@@ -2,12 +2,14 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from deciban.cluster import Cluster
 from deciban.errors import DecibanError
 from deciban.linear import Fit, fit
 from deciban.mail.evidence import Test
@@ -15,6 +17,7 @@ from deciban.mail.model import THRESHOLD, Points
 from deciban.scoring.calibration import fit_log_odds
 from deciban.scoring.thresholds import cut_for_budget
 
+from .cluster_fit import fit_on_cluster
 from .replay import HeldOut, labels_of
 
 # How far the points are expected to lie from where they start (a standard deviation).
@@ -41,7 +44,11 @@ class Settings:
 
 
 def fit_points(
-    rows: Sequence[HeldOut], start: Points, catalogue: Mapping[str, Test], settings: Settings
+    rows: Sequence[HeldOut],
+    start: Points,
+    catalogue: Mapping[str, Test],
+    settings: Settings,
+    cluster: Cluster | None = None,
 ) -> tuple[Points, Fit]:
     """Move the points from `start` as far as `rows`, which hold both classes, justify."""
     signals = list(start.signals)
@@ -60,7 +67,11 @@ def fit_points(
             *(catalogue[name].spread for name in tests),
         ]
     )
-    found = fit(
+    # The hinge's solver needs all rows at once.
+    solve: Callable[..., Fit] = fit
+    if cluster and settings.loss != "hinge":
+        solve = partial(fit_on_cluster, cluster)
+    found = solve(
         matrix,
         labels,
         loss=settings.loss,

@@ -1,19 +1,26 @@
 """Learn a set of messages in one pass, oldest first, scoring later ones on the way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from deciban.cluster import Cluster
 from deciban.mail.evidence import Evidence
 from deciban.mail.model import Learned, Lesson, Model
+from deciban.parallel import batches, map_batches
 from deciban.progress import with_progress
+
+from .cluster_pass import Unlearned, learn_by_views
 
 REMEMBERED_CORRECTIONS = 10_000
 # After each of these shares of the mail, what has been learned so far scores the rest.
 _STAGES = (0.25, 0.4, 0.55, 0.7, 0.85)
 # Past the next stage, this share of the mail is scored, picked by its key.
 _FAR_SHARE = 0.4
+_SCORED_A_BATCH = 128
 
 
 class Example(NamedTuple):
@@ -54,7 +61,10 @@ def in_learning_order(examples: Sequence[Example]) -> list[Example]:
 
 
 def replay(
-    examples: Sequence[Example], load: Loader, judge: Model | None = None
+    examples: Sequence[Example],
+    load: Loader,
+    judge: Model | None = None,
+    cluster: Cluster | None = None,
 ) -> tuple[Learned, dict[Example, Lesson], list[HeldOut]]:
     """Return the sums, each message's lesson, and out-of-fold signals if there is a `judge`.
 
@@ -63,32 +73,46 @@ def replay(
     ordered = in_learning_order(examples)
     corrections = sorted(e.position for e in ordered if e.correction)
     oldest_remembered = corrections[-REMEMBERED_CORRECTIONS:][0] if corrections else 0
-    stages = sorted({int(share * len(ordered)) for share in _STAGES})
-    next_stage = dict(zip(stages, [*stages[1:], len(ordered)], strict=True))
+    stages = {int(share * len(ordered)) for share in _STAGES}
     learned = judge.learned if judge else Learned()
-    lessons, held_out = {}, []
-    progress = with_progress(ordered, "Learning", unit="messages", total=len(ordered))
-    for done, example in enumerate(progress):
-        if judge and done in next_stage:
-            held_out += _score_later(judge, ordered[done:], next_stage[done] - done, load)
-        evidence = load(example)
-        remembered = example.correction and example.position >= oldest_remembered
-        lessons[example] = learned.lesson(evidence, example.spam, remembered=remembered)
-        learned.add(evidence, lessons[example])
-    return learned, lessons, held_out
+    lessons: list[Lesson] = []
+    held_out = []
+    unlearned = (
+        (load(e), e.spam, e.correction and e.position >= oldest_remembered)
+        for e in with_progress(ordered, "Learning", unit="messages", total=len(ordered))
+    )
+    for start, end in pairwise(sorted({0, *stages, len(ordered)})):
+        if judge and start in stages:
+            held_out += _score_later(judge, ordered[start:], end - start, load, cluster)
+        run = islice(unlearned, end - start)
+        lessons += learn_by_views(learned, run, cluster) if cluster else _learn(learned, run)
+    next(unlearned, None)  # ends the progress bar
+    return learned, dict(zip(ordered, lessons, strict=True)), held_out
 
 
-def _score_later(judge: Model, later: list[Example], fresh: int, load: Loader) -> list[HeldOut]:
+def _learn(learned: Learned, messages: Iterable[Unlearned]) -> Iterator[Lesson]:
+    for evidence, spam, remembered in messages:
+        lesson = learned.lesson(evidence, spam, remembered=remembered)
+        learned.add(evidence, lesson)
+        yield lesson
+
+
+def _score_later(
+    judge: Model, later: list[Example], fresh: int, load: Loader, cluster: Cluster | None
+) -> list[HeldOut]:
     """A model is used long after it was trained, so it is judged on far later mail too."""
-    rows = []
     learned_from = judge.learned.ham + judge.learned.spam
-    for place, example in enumerate(later):
-        if place >= fresh and example.key[0] >= _FAR_SHARE * 256:
-            continue
-        evidence = load(example)
-        signals = judge.signals(evidence)
-        rows.append(HeldOut(example, learned_from, place < fresh, signals, evidence.tests))
-    return rows
+    picked = later[:fresh] + [e for e in later[fresh:] if e.key[0] < _FAR_SHARE * 256]
+    inputs = batches(map(load, picked), _SCORED_A_BATCH, lambda _: 0, 1)
+    found = map_batches(partial(_signals, judge), inputs, cluster or 1)
+    return [
+        HeldOut(example, learned_from, place < fresh, signals, tests)
+        for place, (example, (signals, tests)) in enumerate(zip(picked, found, strict=True))
+    ]
+
+
+def _signals(judge: Model, batch: list[Evidence]) -> list[tuple[dict[str, float], list[str]]]:
+    return [(judge.signals(evidence), evidence.tests) for evidence in batch]
 
 
 def labels_of(rows: Sequence[HeldOut]) -> np.ndarray:
