@@ -73,14 +73,16 @@ def mail(index, count):
     return X, np.array([label == "spam" for label, _ in lines])
 
 
-def fashion(count, dtype):
+def fashion(count):
     def read(name, header):
         return np.frombuffer(
             gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=header
         )
 
     pixels = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:count]
-    return pixels.astype(dtype) / 255, read("train-labels-idx1-ubyte.gz", 8)[:count].astype(int)
+    return pixels.astype(np.float32) / 255, read("train-labels-idx1-ubyte.gz", 8)[:count].astype(
+        int
+    )
 
 
 def tasks(mail_folder: Path, credit_folder: Path) -> dict[str, Callable[[], Task]]:
@@ -104,7 +106,7 @@ def tasks(mail_folder: Path, credit_folder: Path) -> dict[str, Callable[[], Task
         found[f"{name} logistic l2"] = partial(task, load, "logistic", "l2", C)
         found[f"{name} logistic l1"] = partial(task, load, "logistic", "l1", C)
         found[f"{name} hinge l2"] = partial(task, load, "hinge", "l2", hinge_C)
-    for count, dtype in (20_000, "float32"), (60_000, "float32"), (20_000, "float64"):
-        load = partial(fashion, count, dtype)
-        found[f"fashion-{count}-{dtype} softmax l2"] = partial(task, load, "softmax", "l2", 1)
+    for count in 20_000, 60_000:
+        load = partial(fashion, count)
+        found[f"fashion-{count} softmax l2"] = partial(task, load, "softmax", "l2", 1)
     return found

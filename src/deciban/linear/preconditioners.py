@@ -50,13 +50,16 @@ def from_diagonal(diagonal: np.ndarray, penalty: Penalty, width: int) -> Precond
 
 
 def from_blocks(blocks: list[np.ndarray], penalty: Penalty) -> Preconditioner:
-    """From the loss's Hessian within each class, leaving out the terms between classes."""
+    """From the loss's Hessian within each class, leaving out the terms between classes.
+
+    It empties `blocks` as it goes, to free their memory.
+    """
     from scipy.linalg import get_lapack_funcs
 
     width = len(blocks)
     factors = []
-    for k, block in enumerate(blocks):
-        own = slice(k, None, width)
+    for k in range(width):
+        own, block = slice(k, None, width), blocks.pop(0)
         if penalty.matrix is not None:
             block += penalty.matrix[own, own]
         diagonal = block.diagonal() + penalty.l2[own]
