@@ -134,6 +134,8 @@ def main() -> None:
             cases["large"] = made_up(Path(scratch, "large.csv"), 500_000)
         if "fit" in options.parts:
             print("CPU seconds to fit: a frame in memory; then a file, in a new process")
+            # Untimed, so that neither side is charged for compiling its bytecode.
+            run(fit_command(public(options.data)["german"], card))
             for name, case in cases.items():
                 ours = ask("deciban", "time", name)["seconds"], run(fit_command(case, card))[1]
                 line = f"  {name}: Deciban {ours[0]:.3f}; {ours[1]:.2f}"

@@ -198,7 +198,11 @@ def test_the_design_acts_as_its_matrix(sizes, seed):
     random = np.random.default_rng(seed)
     rows = [random.integers(size, size=50).astype(np.int16) for size in sizes]
     design = Design(rows, [random.random(size) for size in sizes])
-    X, per_row = np.column_stack([design.matrix(), np.ones(50)]), random.random(50)
+    one_hot = [
+        np.delete(np.eye(size)[bins], reference, axis=1)
+        for size, bins, reference in zip(sizes, rows, design.references, strict=True)
+    ]
+    X, per_row = np.column_stack([*one_hot, np.ones(50)]), random.random(50)
     parameters = random.normal(size=design.width)
     assert np.allclose(design.multiply(parameters), X @ parameters)
     assert np.allclose(design.combine_rows(per_row), per_row @ X)

@@ -8,13 +8,14 @@ import zipfile
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from deciban.credit import open_table, read_columns
-from deciban.credit.tables import limits, read_column
+from deciban.credit.tables import Reading, limits, read_column
 from deciban.credit.tables.dates import time_order
 from deciban.credit.tables.numbers import read_numbers
 from deciban.errors import DecibanError
@@ -86,6 +87,7 @@ SAVED = {
     "gzip": lambda p: edited(p, gzip.compress),
     "bzip2": lambda p: edited(p, bz2.compress),
     "xz": lambda p: edited(p, lzma.compress),
+    "Zstandard": lambda p: edited(p, lambda b: pa.compress(b, "zstd", asbytes=True)),
     "zip": zipped,
     "Excel": workbook,
     "Parquet": lambda p: applicants.frame().write_parquet(p),
@@ -105,6 +107,19 @@ def test_pandas_frames_give_the_same_card_and_get_their_index_back():
     card = fit(table)
     assert card.card == applicants.scorecard().card
     assert card.score(table).iloc[:, :12].equals(table)
+
+
+@given(
+    notes=st.lists(st.text('ab ",;\r\né', max_size=9), min_size=1, max_size=30),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_cells_survive_wherever_a_block_ends(notes, quoting, tmp_path_factory):
+    rows = [{"a": "1", "b": note, "c": note[::-1]} for note in notes]
+    path = write_csv(tmp_path_factory.getbasetemp() / "blocks.csv", rows, quoting=quoting)
+    table = open_table(path, Reading(separator=",", encoding="utf-8"), ["a", "b", "c"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "ROW_BYTES", 64)
+        assert table.read().fill_null("").to_dicts() == rows
 
 
 def test_codes_stay_codes_and_windows_text_is_decoded(tmp_path):

@@ -18,6 +18,8 @@ from .scoring import points_of
 from .validation import Validation, bin_counts, measure
 
 USUAL_HOLDOUT = 0.2
+# Once it has both of these, more rows would hardly change what a twin shows.
+TWIN_ROWS, TWIN_ROWS_OF_A_CLASS = 40_000, 3_000
 
 
 @dataclass(frozen=True)
@@ -51,18 +53,20 @@ class Development:
         """None if the holdout is 0, or if too few rows remain to fit the twin."""
         if self.options.holdout == 0:
             return None
-        try:
-            card = build_card(self._parts[0], self.options)[0] if self.uses_all_rows else self.card
-        except DecibanError:
-            return None
+        card = self.card
+        if self.uses_all_rows:
+            try:
+                card = build_card(self._twins_rows(), self.options)[0]
+            except DecibanError:
+                return None
         how = "the latest rows" if self.sample.dates is not None else "rows drawn at random"
-        return self._measure(card, self._parts[1], f"{how} and held out")
+        return self._measure(card, self.sample.take(self._is_held), f"{how} and held out")
 
     def learning_curve(
         self, shares: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 1.0)
     ) -> list[LearningPoint]:
         """The whole method, binning included, on growing shares of the training rows."""
-        training, held_out = self._parts
+        training, held_out = self.sample.take(~self._is_held), self.sample.take(self._is_held)
         ranks, curve = _ranks_in_class(training.is_bad, self.options.seed + 1), []
         for share in with_progress(shares, "Learning curve", unit="fits", total=len(shares)):
             part = training.take(np.flatnonzero(ranks < share))
@@ -76,10 +80,16 @@ class Development:
 
     @property
     def _fitted_on(self) -> Sample:
-        return self.sample if self.uses_all_rows else self._parts[0]
+        return self.sample if self.uses_all_rows else self.sample.take(~self._is_held)
+
+    def _twins_rows(self) -> Sample:
+        rows, is_bad = np.flatnonzero(~self._is_held), self.sample.is_bad
+        rarer = min(is_bad[rows].sum(), (~is_bad[rows]).sum())
+        share = max(TWIN_ROWS / max(len(rows), 1), TWIN_ROWS_OF_A_CLASS / max(rarer, 1))
+        return self.sample.take(rows[_ranks_in_class(is_bad[rows], self.options.seed + 1) < share])
 
     @cached_property
-    def _parts(self) -> tuple[Sample, Sample]:
+    def _is_held(self) -> np.ndarray:
         share, dates = self.options.holdout or USUAL_HOLDOUT, self.sample.dates
         if dates is None:
             is_held = _ranks_in_class(self.sample.is_bad, self.options.seed) < share
@@ -92,7 +102,7 @@ class Development:
             is_held = dates >= days[1 + np.abs(later - share * len(dates)).argmin()]
         if not is_held.any():
             raise DecibanError("That share holds out no rows. Raise it.")
-        return self.sample.take(np.flatnonzero(~is_held)), self.sample.take(np.flatnonzero(is_held))
+        return is_held
 
     def _measure(self, card: Card, sample: Sample, source: str) -> Validation:
         columns, bins = {column.name: column for column in sample.columns}, []

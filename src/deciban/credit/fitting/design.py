@@ -1,12 +1,8 @@
 """The matrix with a column for each bin, kept as each row's bins."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-
-# Up to this many cells, a dense matrix is quicker than loading the sparse code.
-_DENSE_CELLS = 6_000_000
 
 
 class Design:
@@ -64,21 +60,3 @@ class Design:
         diagonal = np.concatenate([*self.sums(per_row), [per_row.sum()]])
         lower[-1, :-1] = diagonal[:-1]
         return (lower + lower.T + np.diag(diagonal))[np.ix_(self._is_free, self._is_free)]
-
-    def matrix(self) -> Any:
-        """X itself, without the intercept's column."""
-        n, width = len(self.rows[0]), self.width - 1
-        places = np.where(self._is_free, np.cumsum(self._is_free) - 1, -1).astype(np.int32)
-        entries = np.column_stack(
-            [places[a].take(b) for a, b in zip(self._bins, self.rows, strict=True)]
-        )
-        is_entry = entries >= 0
-        counts = is_entry.sum(axis=1)
-        if n * width <= _DENSE_CELLS:
-            dense = np.zeros((n, width))
-            dense[np.repeat(np.arange(n), counts), entries[is_entry]] = 1
-            return dense
-        from scipy.sparse import csr_array
-
-        ends = np.append(0, np.cumsum(counts)).astype(np.int32)
-        return csr_array((np.ones(ends[-1]), entries[is_entry], ends), shape=(n, width))

@@ -16,6 +16,7 @@ from .smoothing import Curve, smooth
 WORTH_A_BIN = 2e-4
 # In units of chi-square, after shrinkage.
 WORTH_A_COLUMN = 0.5
+TOLERANCE = 1e-8
 
 
 def fit_joint(
@@ -42,14 +43,14 @@ def fit_joint(
         columns = [(binning, curve) for binning, curve in columns if binning.size > 1]
         if not columns:
             raise NothingPredictsError
-        terms, found = _refit(columns, intercept, is_bad, weights, loss)
+        terms, constant, history = _refit(columns, intercept, is_bad, weights, loss)
         is_settled = True
         for j, ((binning, curve), term) in enumerate(zip(columns, terms, strict=True)):
             against_trend = trend_places(binning, term.effects, curve.curvature)
             if against_trend is not None:
                 columns[j], is_settled = _merged(binning, curve, against_trend), False
         if is_settled:
-            return Model(terms, found.intercept, found.history, unused)
+            return Model(terms, constant, history, unused)
 
 
 def _merged(binning: Binning, curve: Curve, places: np.ndarray) -> tuple[Binning, Curve]:
@@ -67,24 +68,37 @@ def _refit(
     is_bad: np.ndarray,
     weights: np.ndarray,
     loss: str,
-) -> tuple[list[Term], linear.Fit]:
+) -> tuple[list[Term], float, np.ndarray]:
+    """The terms, the intercept, and the objective at each iteration."""
     design = Design([b.rows for b, _ in columns], [curve.curvature for _, curve in columns])
-    penalty = np.zeros((design.width - 1,) * 2)
+    penalty = np.zeros((design.width,) * 2)
     for (_, curve), block, reference in zip(columns, design.blocks, design.references, strict=True):
         penalty[block, block] = priors.precision(priors.against_reference(curve.prior, reference))
+    signs = np.where(is_bad, 1.0, -1.0)
+
+    def hessian(parameters: np.ndarray) -> np.ndarray:
+        curvature = LOSSES[loss].terms(signs, design.multiply(parameters)).curvature
+        return design.gram(weights * curvature) + penalty
+
+    # The search runs in steps from the smooth curves, scaled so that the objective is a round bowl.
     guess = design.parameters([curve.effects for _, curve in columns], intercept)
-    unknown = linear.Certificate("distance from a guess", np.inf, 0.0)
-    found = linear.infer(
-        design.matrix(),
-        is_bad,
-        loss=loss,
-        sample_weight=weights,
-        penalty_matrix=penalty,
-        start=linear.Fit(guess[:-1], guess[-1], loss, "smoothing", unknown, np.empty(0)),
+    axes = np.linalg.inv(np.linalg.cholesky(hessian(guess))).T
+
+    def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        parameters = guess + axes @ steps
+        value, slope, _ = LOSSES[loss].terms(signs, design.multiply(parameters))
+        pull = penalty @ parameters
+        gradient = design.combine_rows(weights * slope) + pull
+        return weights @ value + parameters @ pull / 2, gradient @ axes
+
+    found = linear.fit_objective(
+        objective, design.width, loss=loss, penalty=None, fit_intercept=False, tol=TOLERANCE
     )
+    estimates = guess + axes @ found.weights
+    posterior = np.linalg.inv(hessian(estimates))
     terms = []
-    for j, effects in enumerate(design.effects(found.estimates)):
+    for j, effects in enumerate(design.effects(estimates)):
         block, at = design.blocks[j], design.references[j]
-        covariance = np.insert(np.insert(found.covariance[block, block], at, 0, 0), at, 0, 1)
+        covariance = np.insert(np.insert(posterior[block, block], at, 0, 0), at, 0, 1)
         terms.append(Term(columns[j][0], effects, covariance))
-    return terms, found.fit
+    return terms, float(estimates[-1]), found.history

@@ -9,7 +9,6 @@ steadies small tables.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack
 
 from deciban.linear.losses import Loss
 
@@ -106,9 +105,7 @@ def smooth(
                 posterior = _inverse(hessian + precision)
                 prior.update(precision, posterior, posterior @ right)
             updates, precision = 1, prior.precision()
-            step = (
-                cho_solve(cho_factor(hessian + precision, check_finite=False), right) - parameters
-            )
+            step = np.linalg.solve(hessian + precision, right) - parameters
             moved, before = design.multiply(step), cost @ terms.value
             before += parameters @ precision @ parameters / 2
             for length in 0.5 ** np.arange(20):
@@ -124,9 +121,18 @@ def smooth(
 
 
 def _inverse(matrix: np.ndarray) -> np.ndarray:
-    """Of a positive definite matrix, in a third of the time that a general one takes."""
-    upper = np.triu(lapack.dpotri(cho_factor(matrix, check_finite=False)[0])[0])
-    return upper + np.triu(upper, 1).T
+    """Of a positive definite matrix, by halves.
+
+    This is several times quicker than NumPy's, and SciPy takes longer to import than most fits.
+    """
+    half = len(matrix) // 2
+    if half < 32:
+        return np.linalg.inv(matrix)
+    first, link = _inverse(matrix[:half, :half]), matrix[:half, half:]
+    solved = first @ link
+    last = _inverse(matrix[half:, half:] - link.T @ solved)
+    across = -solved @ last
+    return np.block([[first - across @ solved.T, across], [across.T, last]])
 
 
 def _sample_of_each_class(is_bad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

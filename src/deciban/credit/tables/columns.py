@@ -18,6 +18,7 @@ Kind = Literal["number", "category", "date", "text"]
 MOST_CATEGORIES = 50_000
 # A few numbers among words, as in "1, 2, 3, 4+", are categories too.
 _FEW_NUMBERS = 20
+_ROWS_SEARCHED_FOR_CODES = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ def read_column(cells: pl.Series, decimal: str | None, kind: Kind | None = None)
         cells = as_text(cells)
         if dtype.is_temporal() or looks_like_dates(cells):
             return Column(name, "date", np.full(len(cells), -1))
-        if not cells.str.contains(r"^\s*0\d+\s*$").any():
+        spread = cells.gather_every(1 + len(cells) // _ROWS_SEARCHED_FOR_CODES)
+        if not spread.str.contains(r"^\s*0\d+\s*$").any():
             numbers = read_numbers(cells, decimal)
             if _are_numbers(numbers):
                 return _of_numbers(cells, numbers)

@@ -23,8 +23,9 @@ _FORMATS = [
 
 
 def looks_like_dates(text: pl.Series) -> bool:
-    sample = _without_gaps(text.drop_nulls().head(500)).drop_nulls()
-    return len(sample) > 0 and sample.str.contains(_DATE).sum() >= 0.9 * len(sample)
+    sample = text.drop_nulls().head(500)
+    dates = sample.str.contains(_DATE).sum()
+    return dates > 0 and dates >= 0.9 * _without_gaps(sample).count()
 
 
 def time_order(cells: pl.Series, date_format: str | None) -> np.ndarray:

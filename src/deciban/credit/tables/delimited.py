@@ -3,9 +3,7 @@
 import codecs
 import csv
 import io
-import lzma
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,19 +20,18 @@ from deciban.credit.spelling import shown
 from deciban.errors import DecibanError
 
 from . import limits
-from .layout import SAMPLE_ROWS, Header, find_header, tidy
+from .layout import SAMPLE_ROWS, find_header, tidy
 from .numbers import decimal_mark
-from .table import Reading, Table, chunk_rows
+from .table import Reading, Table
+from .unpacking import DAMAGE, unpacked
 
 _SEPARATORS = ",;\t|"
-_CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
-_DAMAGE = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, csv.Error)
 
 
 @dataclass(frozen=True)
@@ -47,9 +44,9 @@ class _Dialect:
 
 def open_delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Table:
     try:
-        with _unpacked(path) as stream:
+        with unpacked(path) as stream:
             head = stream.read(limits.ROW_BYTES)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise _explained(path, error) from None
     encoding = reading.encoding or _encoding(head)
     text = _decoded(head, encoding, path)
@@ -67,25 +64,10 @@ def open_delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Tab
     decimal = decimal_mark(cells) or ("." if separator == "," else None)
 
     def chunks() -> Iterator[pl.DataFrame]:
-        return tidy(_chunks(path, dialect, header), header, table)
+        return tidy(_chunks(path, dialect, header.names), header, table)
 
     table = Table(path.name, header.used, chunks, decimal, is_all_text=True)
     return table
-
-
-def _unpacked(path: Path) -> Any:
-    with path.open("rb") as file:
-        magic = file.read(8)
-    if magic.startswith(b"\xfd7zXZ"):
-        return lzma.open(path)
-    if magic.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(path) as archive:
-            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-            if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
-                raise DecibanError(f"{path.name} must hold just one file, without a password.")
-            return archive.open(names[0])
-    codec = next((name for start, name in _CODECS.items() if re.match(start, magic)), None)
-    return pa.input_stream(path, compression=codec)
 
 
 def _encoding(head: bytes) -> str:
@@ -129,93 +111,71 @@ def _evenness(text: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _chunks(path: Path, dialect: _Dialect, header: Header) -> Iterator[pl.DataFrame]:
-    allowed = max(limits.UNPACKED_BYTES_UNCHECKED, limits.PACKING_RATIO * path.stat().st_size)
-    read = _padded_chunks if dialect.is_padded else _plain_chunks
-    last = None
-    try:
-        for chunk in read(path, dialect, header.names):
-            allowed -= int(chunk.estimated_size()) + chunk.height * chunk.width
-            if allowed < 0:
-                raise DecibanError(
-                    f"{path.name} unpacks to over {limits.PACKING_RATIO} times its size, which "
-                    "is the limit. If it is a real table, unpack it first."
-                )
-            last = chunk[-1, -1] if chunk.height else last
-            yield chunk
-    except (*_DAMAGE, UnicodeError) as error:
-        raise _explained(path, error) from None
-    # An open quote in the last column takes the rest of the file for one cell, without an error.
-    if last and "\n" in last and (last.endswith("\n") or _holds_rows(last, dialect, header)):
-        raise DecibanError(f"{path.name} has a quote that is never closed, at {shown(last)}.")
+def _blocks(path: Path, dialect: _Dialect) -> Iterator[str]:
+    """Whole rows, a few megabytes at a time.
+
+    Arrow's own streaming reads ahead on a thread, which can abort the process after an error.
+    """
+    # A quote opens a cell only at its start; elsewhere, as in 5" nail, it is a plain character.
+    inside = f"[^{re.escape(dialect.separator)}\r\n{' ' * dialect.is_padded}]"
+    quoted = f'(?<!{inside})"(?:[^"]++|"")*+"'
+    closed = re.compile(f'(?:[^"]++|{quoted}|(?<={inside})")*+')
+    padding = re.compile(f"({quoted})|(?<={re.escape(dialect.separator)}) +")
+    with unpacked(path) as stream:
+        text = io.TextIOWrapper(stream, dialect.encoding, newline="")
+        for _ in range(dialect.lines_to_skip):
+            text.readline()
+        rest = ""
+        while block := text.read(limits.ROW_BYTES):
+            line = text.readline(limits.ROW_BYTES)
+            block = rest + block + line
+            end = len(block)
+            # Cut before the row in which a quote is still open.
+            while (match := closed.match(block, 0, end)) and match.end() < end:
+                end = max(block.rfind(mark, 0, match.end()) for mark in "\r\n") + 1
+            block, rest = block[:end], block[end:]
+            if max(len(line), len(rest)) >= limits.ROW_BYTES:
+                raise _row_too_long(path)
+            yield padding.sub(r"\1", block) if dialect.is_padded else block
+    if rest:
+        raise DecibanError(f"{path.name} has a quote that is never closed, in {shown(rest)}.")
 
 
-def _holds_rows(cell: str, dialect: _Dialect, header: Header) -> bool:
-    return cell.rsplit("\n", 1)[1].count(dialect.separator) >= len(header.names) - 1 > 2
-
-
-def _plain_chunks(path: Path, dialect: _Dialect, names: list[str]) -> Iterator[pl.DataFrame]:
-    ragged = []
+def _chunks(path: Path, dialect: _Dialect, names: list[str]) -> Iterator[pl.DataFrame]:
+    ragged, blanks = [], 0
 
     def on_ragged(row: Any) -> str:
-        if not row.text.strip(f' \t\x1a"{dialect.separator}'):
-            return "skip"
-        ragged.append(_ragged(path, row.text, row.actual_columns, len(names)))
-        return "error"
+        nonlocal blanks
+        blanks += 1
+        if blanks > limits.ROWS_OF_SPACES or row.text.strip(f' \t\x1a"{dialect.separator}'):
+            ragged.append(row)
+        return "error" if ragged else "skip"
 
-    try:
-        yield from map(
-            pl.DataFrame,
-            arrow_csv.open_csv(
-                _unpacked(path),
-                arrow_csv.ReadOptions(
-                    use_threads=False,
-                    block_size=limits.ROW_BYTES,
-                    skip_rows=dialect.lines_to_skip,
-                    column_names=names,
-                    encoding=dialect.encoding,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    newlines_in_values=True,
-                    invalid_row_handler=on_ragged,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        if ragged:
-            raise ragged[0] from None
-        if not re.search("Empty CSV|Could not skip initial", str(error)):
-            raise
-
-
-def _padded_chunks(path: Path, dialect: _Dialect, names: list[str]) -> Iterator[pl.DataFrame]:
-    """Arrow cannot read a quoted cell that follows a space; Python's slower reader can."""
-    with io.TextIOWrapper(_unpacked(path), dialect.encoding, newline="") as text:
-        lines = islice(
-            iter(lambda: text.readline(limits.ROW_BYTES), ""), dialect.lines_to_skip, None
-        )
-        reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)
-        while block := list(islice(reader, chunk_rows(len(names)) // 4)):
-            rows = [[cell or None for cell in row] for row in block if any(map(str.strip, row))]
-            for row in rows:
-                if len(row) != len(names):
-                    raise _ragged(
-                        path, dialect.separator.join(filter(None, row)), len(row), len(names)
-                    )
-            yield pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
-
-
-def _ragged(path: Path, text: str, found: int, expected: int) -> DecibanError:
-    return DecibanError(
-        f"{path.name} has a row of {found} cells under a header of {expected}: {shown(text)}. "
-        "Mend or remove that row; a stray separator or quote is the usual cause."
+    settings = (
+        arrow_csv.ReadOptions(use_threads=False, block_size=1 << 30, column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=on_ragged
+        ),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
     )
+    try:
+        for block in filter(None, _blocks(path, dialect)):
+            # A copy that Arrow owns can be freed on any of its threads.
+            owned = pa.BufferOutputStream()
+            owned.write(block.encode())
+            yield pl.DataFrame(arrow_csv.read_csv(owned.getvalue(), *settings))
+    except (*DAMAGE, UnicodeError) as error:
+        if not ragged:
+            raise _explained(path, error) from None
+        raise DecibanError(
+            f"{path.name} has a row of {ragged[0].actual_columns} cells under a header of "
+            f"{len(names)}: {shown(ragged[0].text)}. Mend or remove that row; a stray separator "
+            "or quote is the usual cause."
+        ) from None
 
 
 def _row_too_long(path: Path) -> DecibanError:
@@ -226,9 +186,7 @@ def _row_too_long(path: Path) -> DecibanError:
 
 
 def _explained(path: Path, error: Exception) -> DecibanError:
-    if "straddl" in str(error):
-        return _row_too_long(path)
-    if isinstance(error, UnicodeError) or "UTF8" in str(error):
+    if isinstance(error, UnicodeError):
         return DecibanError(
             f"{path.name} is not in one encoding throughout, or not the one it starts in. "
             "Name it, as in --encoding cp1252."

@@ -3,6 +3,7 @@
 COLUMNS = 5_000
 ROW_BYTES = 2 << 20
 ROWS_ABOVE_HEADER = 100
+ROWS_OF_SPACES = 100_000
 # Only fitting holds a whole table; scoring and validation stream.
 CELLS_IN_MEMORY = 100_000_000
 BYTES_IN_MEMORY = 2 << 30
