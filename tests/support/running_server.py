@@ -47,7 +47,7 @@ class Server:
     def __init__(self, folder, *options, workers=1, command=DECIBAN, env=None, start_seconds=60):
         self.folder, self.state = folder, folder / "state"
         self._log = folder / "log"
-        options = [*map(str, options), f"--state={self.state}", f"--workers={workers}"]
+        options = [f"--state={self.state}", *map(str, options), f"--workers={workers}"]
         if not any(option.startswith("--resolver=127.0.0.1:") for option in options):
             options.append("--local")
         with self._log.open("wb") as log:
