@@ -18,10 +18,19 @@ from deciban.files import replacing
 _FORMAT = 1
 _SELDOM_REFUSED = 2500  # characters
 _KEPT_SECONDS = 90 * 24 * 3600
-_FLAGS = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_ALLOWEMPTY
 
-# A pattern, and whether it is enough to find where it may match.
-Entry = tuple[bytes, bool]
+
+class Entry(NamedTuple):
+    source: bytes
+    is_loose: bool  # whether it is enough to find where it may match
+    counts: bool  # whether every match is reported, and not only the first
+
+    @property
+    def flags(self) -> int:
+        loose = hyperscan.HS_FLAG_PREFILTER * self.is_loose
+        return (
+            hyperscan.HS_FLAG_ALLOWEMPTY | loose | hyperscan.HS_FLAG_SINGLEMATCH * (not self.counts)
+        )
 
 
 class Automaton(NamedTuple):
@@ -80,14 +89,14 @@ def build(entries: Sequence[Entry]) -> Automaton:
     chosen = dict(enumerate(entries))
     loose: list[int] = []
     refused: list[int] = []
-    long = [number for number, (source, _) in chosen.items() if len(source) > _SELDOM_REFUSED]
+    long = [number for number, entry in chosen.items() if len(entry.source) > _SELDOM_REFUSED]
     for doubted in long, sorted(chosen.keys() - long):
         for number in doubted:
-            source, is_loose = chosen[number]
+            looser = chosen[number]._replace(is_loose=True)
             if _compiled({number: chosen[number]}):
                 continue
-            if not is_loose and _compiled({number: (source, True)}):
-                chosen[number] = source, True
+            if looser != chosen[number] and _compiled({number: looser}):
+                chosen[number] = looser
                 loose.append(number)
             else:
                 del chosen[number]
@@ -101,9 +110,9 @@ def _compiled(entries: dict[int, Entry]) -> Any:
     database = hyperscan.Database(mode=hyperscan.HS_MODE_BLOCK)
     try:
         database.compile(
-            expressions=[source.replace(b"\0", b"\\x00") for source, _ in entries.values()],
+            expressions=[entry.source.replace(b"\0", b"\\x00") for entry in entries.values()],
             ids=list(entries),
-            flags=[_FLAGS | hyperscan.HS_FLAG_PREFILTER * loose for _, loose in entries.values()],
+            flags=[entry.flags for entry in entries.values()],
         )
     except hyperscan.error:
         return None

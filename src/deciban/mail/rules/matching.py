@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,7 @@ class PatternRule:
     # Whether the scan only finds texts where it may match, for PCRE2 to settle if a meta asks.
     deferred: bool = False
     is_huge: bool = False
+    times: int = 1  # how often its screen must match in a text
 
 
 class Findings:
@@ -54,7 +56,8 @@ class Findings:
     def matches(self, rule: PatternRule, texts: list[bytes]) -> int:
         wanted = self._filled_in(rule) if "%{" in rule.source else rule.pattern
         if rule.is_huge:  # both of its views may have found a text
-            texts = list({id(text): text for text in texts}.values())
+            reports = Counter(map(id, texts))
+            texts = list({id(t): t for t in texts if reports[id(t)] >= rule.times}.values())
         if rule.skips_subject:
             texts = [text for text in texts if text is not self.scan.body[0]]
         count = 0
@@ -64,7 +67,7 @@ class Findings:
             if rule.most == 1:
                 count += wanted.search(text) is not None
             else:
-                count += len(wanted.matches(text, rule.most - count))
+                count += wanted.count(text, rule.most - count)
         return count
 
     def _filled_in(self, rule: PatternRule) -> Pattern | None:
@@ -111,17 +114,21 @@ class View:
         self._is_sure = [n not in unsure and not r.deferred for n, r in enumerate(self.rules)]
 
     def entries(self) -> "list[Entry]":
+        from .automata import Entry
+
         entries = []
         for rule in self.rules:
             source = rule.pattern.source.decode("latin-1")
             if rule.is_huge and (both := screens(source)):
-                source = both[self.is_wide]
-            entries.append((as_bytes(source), needs_backtracking(source)))
+                source = both.wide if self.is_wide else both.narrow
+            entries.append(Entry(as_bytes(source), needs_backtracking(source), rule.times > 1))
         return entries
 
     def identity(self) -> bytes:
         """All that the entries depend on, which is quicker to get than they are."""
-        described = [b"%d%b" % (rule.is_huge, rule.pattern.source) for rule in self.rules]
+        described = [
+            b"%d%b" % (rule.is_huge * rule.times, rule.pattern.source) for rule in self.rules
+        ]
         return b"\n".join([b"%d" % self.is_wide, *described])
 
     def match(self, texts: list[bytes], found: Findings) -> None:
@@ -140,7 +147,7 @@ class View:
                 scan(text, note, 0, text)
         if texts:
             for rule in self._unseen:
-                candidates.setdefault(rule.name, []).extend(texts)
+                candidates.setdefault(rule.name, []).extend(texts * rule.times)
         for rule in self._unsure:
             if rule.name in candidates and found.matches(rule, candidates.pop(rule.name)):
                 hits[rule.name] = 1

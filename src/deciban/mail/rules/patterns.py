@@ -14,6 +14,7 @@ from .simplifying import factored
 # PCRE2 counts steps from each starting point anew, which is a bound only on short texts.
 _STEPS_A_START = b"(*LIMIT_MATCH=50000)"
 _STEPS_IN_ALL = b"(*LIMIT_MATCH=5000000)(*LIMIT_HEAP=20000)"
+_FEW = 10
 _SHORT_TEXT = 32 << 10
 _CLOSERS = {"{": "}", "(": ")", "<": ">", "[": "]"}
 _DELIMITED = re.compile(r"(?:/|(?:m|qr)([^\w\s\\]))(.*)(\W)([a-z]*)", re.DOTALL)
@@ -120,6 +121,13 @@ class Pattern:
         except pcre2.LibraryError:
             pass
         return found
+
+    def count(self, text: bytes, most: int) -> int:
+        if most > _FEW and len(text) <= _SHORT_TEXT:
+            with suppress(pcre2.LibraryError):
+                # Replacing counts without making an object for each match.
+                return min(most, self._quick.subn(b"", text)[1])
+        return len(self.matches(text, most))
 
     def matches_once(self, text: bytes) -> bool:
         """For a single use, which would not repay making machine code."""

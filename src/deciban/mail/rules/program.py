@@ -14,6 +14,7 @@ from .evals import Function, bind
 from .matching import PatternRule
 from .patterns import TEMPLATE, Pattern, needs_backtracking
 from .replacing import with_tags_replaced
+from .simplifying import screens
 
 _HUGE = 1000
 _MOST_HITS = 10_000
@@ -88,6 +89,9 @@ def _pattern_rule(name: str, rule: Rule, source: str, config: Config) -> Pattern
     found = PatternRule(name, source, Pattern(TEMPLATE.sub("(?s:.+)", source)))
     found.negated = rule.negated
     found.is_huge = len(source) > _HUGE and not rule.negated
+    if found.is_huge and re.search(r"\)\{\d+,?\d*\}$", source[-20:]):
+        both = screens(found.pattern.source.decode("latin-1"))
+        found.times = both.times if both else 1
     if "multiple" in flags and not rule.negated:
         found.most = min(int(config.flag_value(name, "maxhits") or 0) or _MOST_HITS, _MOST_HITS)
     found.skips_subject = rule.kind == "body" and "nosubject" in flags

@@ -89,17 +89,29 @@ def factored(source: str) -> str:
     return f"{source}(?(DEFINE){definitions})"
 
 
-def screens(source: str) -> tuple[str, str] | None:
-    """Patterns that match wherever `source` does: one for ASCII text, and one for any."""
+class Screens(NamedTuple):
+    """Patterns that match at least `times` in any text that the original matches."""
+
+    narrow: str  # for ASCII text
+    wide: str
+    times: int
+
+
+def screens(source: str) -> Screens | None:
     parsed = _parse(source)
     if not parsed:
         return None
     flags, branches = parsed
+    times = 1
+    if len(branches) == len(branches[0]) == 1:
+        text, inner, _ = whole = branches[0][0]
+        if inner and text == "(?:" and whole.least > 1 and all(_core(inner, True, True)):
+            branches, times = inner, whole.least
     narrow, wide = (
         flags + _shortened(_core(_loosened(branches, only_ascii), True, True))
         for only_ascii in (True, False)
     )
-    return narrow if narrow != flags else wide, wide
+    return Screens(narrow if narrow != flags else wide, wide, times)
 
 
 def _shortened(branches: Branches) -> str:

@@ -1,6 +1,8 @@
 """Eval functions on addresses at free mail providers."""
 
 import re
+from collections.abc import Callable
+from functools import lru_cache
 
 from deciban.mail.rules.config import Config, as_bytes
 from deciban.mail.rules.patterns import Pattern
@@ -27,12 +29,16 @@ _IN_TEXT = re.compile(
 )
 
 
-def _providers(config: Config) -> tuple[set[bytes], re.Pattern[bytes], set[bytes]]:
+def _providers(config: Config) -> tuple[set[bytes], Callable[[bytes], object], set[bytes]]:
     names = config.lists["freemail_domains"]
     wild = [name for name in names if "*" in name or "?" in name]
     source = "|".join(re.escape(name).replace(r"\*", "[^.]*").replace(r"\?", ".") for name in wild)
     exempt = set(map(as_bytes, config.lists["freemail_welcomelist"]))
-    return set(map(as_bytes, names)), re.compile(as_bytes(source or "(?!)")), exempt
+    return (
+        set(map(as_bytes, names)),
+        lru_cache(10_000)(Pattern(f"^(?:{source or '(?!)'})$").search),
+        exempt,
+    )
 
 
 def _free(scan: Scan, addresses: list[bytes], wanted: Pattern | None = None) -> list[bytes]:
@@ -40,7 +46,7 @@ def _free(scan: Scan, addresses: list[bytes], wanted: Pattern | None = None) -> 
     found = []
     for address in map(bytes.lower, addresses):
         domain = address.rpartition(b"@")[2]
-        if domain not in known and not wild.fullmatch(domain):
+        if domain not in known and not wild(domain[:256]):
             continue
         is_exempt = address in exempt or domain in exempt or _ROLE.match(address[:300])
         if not is_exempt and (wanted is None or wanted.search(address)):

@@ -6,6 +6,8 @@ from fnmatch import translate
 
 from deciban.mail.rules.config import Config, as_bytes
 
+_ENDS = re.compile(rb"(?=([@.].*))")
+
 
 def glob_pattern(globs: Iterable[str]) -> re.Pattern[bytes]:
     sources = [translate(glob.replace("[", "[[]")) for glob in globs]
@@ -33,12 +35,9 @@ class Globs:
         text = text.lower()[-1000:]
         if text in self._whole or self._others.match(text):
             return True
-        at = text.find(b"@")
-        return any(
-            text[start:] in self._endings or (0 <= at < start and text[start:] in self._below)
-            for start, byte in enumerate(text)
-            if byte in b"@."
-        )
+        ends = _ENDS.findall(text)
+        after_at = _ENDS.findall(text.partition(b"@")[2]) if self._below else ()
+        return not (self._endings.isdisjoint(ends) and self._below.isdisjoint(after_at))
 
 
 def globs_of(config: Config, name: str) -> Globs:

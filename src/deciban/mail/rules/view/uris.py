@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import IPv4Address
 
 from deciban.mail.rules.config import Config
@@ -10,6 +11,7 @@ from deciban.mail.rules.patterns import Pattern
 from .domains import Domains, ascii_host, host_of
 
 MAX_LENGTH = 8192
+_MAX_REMEMBERED = 300
 _MAX_REDIRECTS = 10
 _END = rb'><"`}\]{\[|\s\x1b\xa0'
 _MAIL_END = _END + rb",('\x80-\xff"
@@ -41,6 +43,7 @@ class Uri:
 class UriReader:
     def __init__(self, config: Config, domains: Domains) -> None:
         self._domains = domains
+        self._remembered = lru_cache(maxsize=5000)(self._read)
         self._redirectors = [Pattern(source) for source in config.lists["redirector_pattern"]]
         self._any_redirector = Pattern(
             "|".join(f"(?:{source})" for source in config.lists["redirector_pattern"]) or "(?!)"
@@ -71,6 +74,9 @@ class UriReader:
         return found
 
     def read(self, uri: bytes) -> Uri:
+        return Uri(*(self._remembered(uri) if len(uri) <= _MAX_REMEMBERED else self._read(uri)))
+
+    def _read(self, uri: bytes) -> tuple[list[bytes], dict[bytes, bytes]]:
         spellings: list[bytes] = []
         waiting = [uri[:MAX_LENGTH]]
         for address in waiting:
@@ -83,7 +89,7 @@ class UriReader:
             if target and len(waiting) < _MAX_REDIRECTS:
                 waiting.append(target)
         hosts = {host: self._domains.of_host(host) for host in map(host_of, spellings)}
-        return Uri(list(dict.fromkeys(spellings)), {h: d for h, d in hosts.items() if d})
+        return list(dict.fromkeys(spellings)), {h: d for h, d in hosts.items() if d}
 
     def _redirect(self, address: bytes, rest: bytes) -> bytes | None:
         if self._any_redirector.search(address):
