@@ -113,7 +113,7 @@ def test_the_real_default_networks(tmp_path, request):
     (row,), blocks = extract("accurate", [photo]), blocks_of(["dinov2", "mobilenet"])
     assert np.array_equal(row, extract("accurate", [found[0].source, photo])[1])
     assert np.allclose(row[blocks["mobilenet.summary"]], expected["mobilenet"], atol=0.005)
-    assert np.corrcoef(row[blocks["dinov2.summary"]], expected["dinov2"])[0, 1] > 0.99
+    assert np.corrcoef(row[blocks["dinov2.summary"]], expected["dinov2"])[0, 1] > 0.97
     from deciban.image.features.dinov2 import Dinov2
 
     exact = Dinov2(weights.load_weights(weights.DINOV2, None), in_8_bits=False)

@@ -35,7 +35,7 @@ class LabelledPhoto(NamedTuple):
 
 def find_photos(paths: Iterable[AnyPath]) -> Iterator[str]:
     """Each file as named, and the photos below each folder in the order of their names."""
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(each) for each in paths):
         if os.path.isdir(path):
             yield from _photos_below(path)
         elif os.path.lexists(path):

@@ -10,7 +10,8 @@ import numpy as np
 _SPARE_VOTES = 0.5
 
 
-class Layer(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Layer:
     matrix: np.ndarray
     bias: np.ndarray
 
@@ -68,7 +69,7 @@ class Head:
         stored = {
             f"layer{number}/{name}": values.astype(np.float32)
             for number, layer in enumerate(self.layers)
-            for name, values in layer._asdict().items()
+            for name, values in vars(layer).items()
         }
         if self.trees is not None:
             stored |= {f"trees/{name}": values for name, values in self.trees._asdict().items()}
@@ -78,7 +79,8 @@ class Head:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], categories: int) -> "Head":
         layers: list[Layer] = []
         while f"layer{len(layers)}/matrix" in arrays:
-            layers.append(Layer(*(arrays[f"layer{len(layers)}/{name}"] for name in Layer._fields)))
+            name = f"layer{len(layers)}"
+            layers.append(Layer(arrays[f"{name}/matrix"], arrays[f"{name}/bias"]))
         if "trees/roots" not in arrays:
             return cls(categories, layers)
         trees = Trees(*(arrays[f"trees/{name}"] for name in Trees._fields))

@@ -109,7 +109,7 @@ def _checked(stored: model_file.ModelFile) -> Model:
         Familiarity(arrays["exemplars"].astype(np.float32), float(fields["familiar_from"])),
         {name.removeprefix(_TUNED): arrays[name] for name in arrays if name.startswith(_TUNED)},
     )
-    numbers = [*arrays.values(), model.sharpness, model.familiarity.threshold]
+    numbers = [*arrays.values(), np.array([model.sharpness, model.familiarity.threshold])]
     if not all(np.isfinite(values).all() for values in numbers):
         raise ValueError("some of its numbers are not finite")
     # A trial run finds any arrays whose shapes do not fit each other.

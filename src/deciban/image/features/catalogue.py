@@ -8,7 +8,7 @@ from deciban.errors import DecibanError
 VERSION = 1
 
 SOURCES = {
-    "dinov2": {"summary": 384, "object": 384, "parts": 384},
+    "dinov2": {"summary": 384, "object": 384, "parts": 384, "scene": 384, "peaks": 768},
     "mobilenet": {"summary": 1280, "object": 960, "parts": 160},
     "designed": {"palette": 776, "colour": 776, "shape": 441, "texture": 60},
 }

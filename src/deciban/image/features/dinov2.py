@@ -20,7 +20,7 @@ Weights = Mapping[str, np.ndarray]
 
 
 class Dinov2:
-    """A photo's pixels to the blocks summary, object and parts."""
+    """A photo's pixels to the blocks summary, object, parts, scene and peaks."""
 
     def __init__(self, weights: Weights, *, in_8_bits: bool = True) -> None:
         self._session = _Builder(weights, in_8_bits).session()
@@ -39,7 +39,9 @@ class Dinov2:
         attention = np.exp(scores - scores.max(axis=1, keepdims=True))
         focus = (attention / attention.sum(axis=1, keepdims=True)).sum(axis=0) * self._central
         focus /= focus.sum()
-        return np.concatenate([last[0], focus @ last[1:], focus @ earlier[1:]])
+        patches = [last[1:], earlier[1:]]
+        focused, peaks = [focus @ each for each in patches], [each.max(axis=0) for each in patches]
+        return np.concatenate([last[0], *focused, last[1:].mean(axis=0), *peaks])
 
 
 class _Builder:

@@ -27,10 +27,10 @@ from .space import project
 from .splits import deal_folds
 from .validation import Validated, choose
 
-MAX_EPOCHS, PATIENCE = 12, 3
+MAX_EPOCHS, PATIENCE = 8, 4
 _FINAL_EPOCHS = 2
 _BATCH, _WARM_UP_STEPS = 16, 15
-_RATE, _DECAY, _SMOOTHING = 2e-4, 0.85, 0.1
+_RATE, _DECAY, _SMOOTHING = 2e-4, 0.8, 0.1
 # Edges and colours need no retraining, and their large maps cost most of a backward pass.
 _FROZEN = ("conv_stem", "bn1", "blocks.0.", "blocks.1.")
 _OPERATORS = {
@@ -48,6 +48,8 @@ class Tuned(NamedTuple):
     head: Head
     sharpness: float
     epochs: int
+    # On the same held-out photos, before any descent.
+    frozen_accuracy: float
     # Every photo's features in the tuned network.
     rows: np.ndarray
     held_out: HeldOut
@@ -101,27 +103,32 @@ def fine_tune(data: Dataset, frozen: Validated, weights: str | None, jobs: int) 
         first = _frozen_head(data.only(rest), frozen)
         descent = _Descent(Network(load_weights(MOBILENET, weights)), pixels, data, first)
         scores, losses, held_out_losses = [], [], []
-        for epoch in with_progress(range(MAX_EPOCHS + 1), "Fine-tuning", unit="epochs"):
+        for epoch in range(MAX_EPOCHS + 1):
             if epoch:
                 losses.append(descent.epoch(rest, _RATE * _DECAY ** (epoch - 1)))
             scores.append(descent.head().scores(descent.rows(held)))
             calibrated = scores[-1] * sharpness(scores[-1], labels)
             held_out_losses.append(float(log_losses(calibrated, labels).mean()))
-            if (best := int(np.argmin(held_out_losses))) == epoch:
-                descent.remember()
+            if not epoch:
+                continue
+            if (best := 1 + int(np.argmin(held_out_losses[1:]))) == epoch:
+                kept = descent.snapshot()
             elif epoch - best >= PATIENCE:
                 break
-        descent.recall()
+        descent.restore(kept)
         everyone = np.arange(len(data.labels))
-        for extra in with_progress(range(_FINAL_EPOCHS), "Finishing", unit="epochs"):
+        for extra in range(_FINAL_EPOCHS):
             losses.append(descent.epoch(everyone, _RATE / 2 ** (extra + 1)))
         rows = descent.rows(everyone)
     # Each half of the held-out photos is scored at the epoch that the other half prefers.
     groups = np.unique(data.groups[held], return_inverse=True)[1]
-    choice = choose(scores, labels, deal_folds(np.zeros_like(labels), groups, 2))
+    choice = choose(scores[1:], labels, deal_folds(np.zeros_like(labels), groups, 2))
     held_out = HeldOut(data.categories, [data.paths[n] for n in held], labels, choice.probabilities)
     network, head = descent.network.arrays(), descent.head()
-    return Tuned(network, head, choice.sharpness, best, rows, held_out, losses, held_out_losses)
+    before = float((scores[0].argmax(axis=1) == labels).mean())
+    return Tuned(
+        network, head, choice.sharpness, best, before, rows, held_out, losses, held_out_losses
+    )
 
 
 class _Descent:
@@ -143,14 +150,17 @@ class _Descent:
         free = [values for values in network.weights.values() if values.requires_grad]
         self._free = [*free, self._matrix, self._bias]
         self._optimiser = torch.optim.AdamW(self._free, weight_decay=0, fused=True)
-        self._steps = 0
-        self._remembered: list[torch.Tensor] = []
+        self._steps = self._epochs = 0
 
     def epoch(self, photos: np.ndarray, rate: float) -> float:
         """One pass over `photos`. Returns their mean loss."""
         order = photos[torch.randperm(len(photos), generator=self._random).numpy()]
-        total = 0.0
-        for batch in np.array_split(order, math.ceil(len(order) / _BATCH)):
+        batches, total = np.array_split(order, math.ceil(len(order) / _BATCH)), 0.0
+        self._epochs += 1
+        title = f"Epoch {self._epochs} of at most {MAX_EPOCHS + _FINAL_EPOCHS}"
+        shown = with_progress(batches, title, unit="batches", total=len(batches))
+        means = [torch.zeros_like(values) for values in self._free]
+        for averaged, batch in enumerate(shown, 1 - len(batches) // 2):
             self._steps += 1
             self._optimiser.param_groups[0]["lr"] = rate * min(1, self._steps / _WARM_UP_STEPS)
             rows = self.network(_varied(self._planes(batch), self._random))
@@ -160,6 +170,11 @@ class _Descent:
             loss.backward()
             self._optimiser.step()
             total += loss.item() * len(batch)
+            if averaged > 0:
+                for mean, values in zip(means, self._free, strict=True):
+                    mean.lerp_(values.detach(), 1 / averaged)
+        # Single steps are noisy, so the epoch ends at the mean weights of its second half.
+        self.restore(means)
         return total / len(order)
 
     @torch.no_grad()
@@ -173,13 +188,13 @@ class _Descent:
         bias = self._bias - self._mean @ matrix
         return Head(len(bias), [Layer(matrix.numpy(), bias.numpy())])
 
-    def remember(self) -> None:
-        self._remembered = [values.detach().clone() for values in self._free]
+    def snapshot(self) -> list[torch.Tensor]:
+        return [values.detach().clone() for values in self._free]
 
     @torch.no_grad()
-    def recall(self) -> None:
-        for values, remembered in zip(self._free, self._remembered, strict=True):
-            values.copy_(remembered)
+    def restore(self, snapshot: list[torch.Tensor]) -> None:
+        for values, earlier in zip(self._free, snapshot, strict=True):
+            values.copy_(earlier)
 
     def _planes(self, photos: np.ndarray) -> torch.Tensor:
         return torch.tensor(self._pixels[photos]).permute(0, 3, 1, 2).float()

@@ -12,13 +12,15 @@ Blend = Mapping[str, float]
 # How much each block counts. Validation chooses one, within the blocks at hand.
 BLENDS: dict[str, Blend] = {
     "form": {
-        "dinov2.summary": 2,
-        "dinov2.object": 2,
-        "dinov2.parts": 2,
+        "dinov2.summary": 4,
+        "dinov2.object": 1,
+        "dinov2.parts": 1,
+        "dinov2.scene": 2,
+        "dinov2.peaks": 3.5,
         "mobilenet.summary": 2,
-        "mobilenet.parts": 1,
-        "designed.shape": 0.5,
-        "designed.texture": 0.05,
+        "mobilenet.parts": 0.5,
+        "designed.shape": 0.1,
+        "designed.texture": 0.01,
     },
     "form, then colour": {
         "dinov2.summary": 2,

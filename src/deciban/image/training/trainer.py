@@ -35,7 +35,7 @@ def fit_model(
         tuned = fine_tune(data, chosen, weights, jobs)
         head, sharpness, network, rows = tuned.head, tuned.sharpness, tuned.weights, tuned.rows
         losses, held_out_losses, held_out = tuned.losses, tuned.held_out_losses, tuned.held_out
-        settings["epochs"] = tuned.epochs
+        settings |= {"epochs": tuned.epochs, "frozen accuracy": round(tuned.frozen_accuracy, 3)}
     else:
         (fitted,) = learner.fit(project(chosen.space, data.rows), data.labels, [chosen.penalty])
         head, sharpness, network, rows = (
