@@ -1,5 +1,6 @@
 """Run work on a Dask cluster. Data travels with the tasks, so workers need no shared disk."""
 
+import atexit
 import os
 import threading
 import time
@@ -27,8 +28,9 @@ _WORK_PREFIX = "deciban-work "
 class Cluster:
     """Give one as `jobs`. It connects when first used; `close` or `with` disconnects."""
 
-    def __init__(self, address: str) -> None:
-        self.address = address
+    def __init__(self, address: str, *, quiet: bool = False) -> None:
+        """`quiet` silences Dask's own log in this whole process."""
+        self.address, self._quiet = address, quiet
         self._worker_count, self._counted_at = 0, -_LOOK_SECONDS
 
     def __enter__(self) -> Self:
@@ -37,7 +39,11 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (self.address,)
+
     def close(self) -> None:
+        atexit.unregister(self.close)
         if client := self.__dict__.pop("_client", None):
             with suppress(OSError):
                 client.close(timeout=CONNECT_SECONDS)
@@ -102,7 +108,7 @@ class Cluster:
 
     @cached_property
     def _client(self) -> Any:
-        client = _connected(self.address)
+        client = _connected(self.address, self._quiet)
         try:
             with self._clear_errors():
                 _check_releases(client, self.address)
@@ -112,6 +118,7 @@ class Cluster:
         except BaseException:
             client.close(timeout=CONNECT_SECONDS)
             raise
+        atexit.register(self.close)
         return client
 
     @contextmanager
@@ -164,7 +171,7 @@ class _Refusal:
         self.message = message
 
 
-def _connected(address: str) -> Any:
+def _connected(address: str, quiet: bool) -> Any:
     import logging
     import warnings
 
@@ -174,8 +181,11 @@ def _connected(address: str) -> Any:
         advice = "pip install '.[dask]' in a clone"
         raise DecibanError(f"A cluster needs Deciban's extra `dask`: {advice}.") from error
     # Dask logs tracebacks for what it recovers from, and for what is raised here in plain words.
-    for name in "distributed", "tornado":
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    for name in ("distributed", "tornado", "asyncio") if quiet else ():
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
+    if quiet:
+        warnings.filterwarnings("ignore", module="distributed")
     warnings.filterwarnings("ignore", "Sending large graph")
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -236,7 +246,8 @@ def _run_installed(name: str, item: Any) -> Any:
 
     from distributed import get_worker
 
-    if not (installed := get_worker().plugins.get(name)):
+    installed: Any = get_worker().plugins.get(name)
+    if not installed:
         raise DecibanError("the model is not there. Was the command stopped?")
     with _one_at_a_time:
         if not hasattr(installed, "work"):

@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from deciban import __version__
 from deciban.errors import DecibanError
 
-from .parsing import Commands, Parser, add_commands, printable
+from .parsing import Commands, Parser, add_commands, printable, without_passwords
 
 JOBS: Commands = {
     "mail": ("deciban.cli.mail", "filter spam"),
@@ -33,7 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def run() -> int | None:
         options = parser.parse_args(arguments)
-        return options.run(options)
+        with getattr(options, "cluster", None) or nullcontext():
+            return options.run(options)
 
     return guarded(run)
 
@@ -57,5 +59,5 @@ def guarded(command: Callable[[], int | None]) -> int:
         print(f"deciban: this needs the package {error.name}. {advice}", file=sys.stderr)
         return _FAILED
     except (DecibanError, OSError) as error:
-        print(f"deciban: {printable(str(error))}", file=sys.stderr)
+        print(f"deciban: {printable(without_passwords(str(error)))}", file=sys.stderr)
         return _FAILED

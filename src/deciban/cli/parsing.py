@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 Commands = dict[str, tuple[str, str]]
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PASSWORD = re.compile(r"(postgres[\w+]*:/+[^\s:/@]*:).*(?=@)|([?&]\w*password=)[^\s&]*", re.I)
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,7 +31,7 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+        self.exit(2, f"{self.prog}: {without_passwords(message)}. See `{self.prog} --help`.\n")
 
 
 def add_commands(parser: argparse.ArgumentParser, commands: Commands) -> None:
@@ -50,6 +51,17 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_cluster_option(parser: argparse.ArgumentParser) -> None:
+    from deciban.cluster import Cluster
+
+    parser.add_argument(
+        "--cluster",
+        type=lambda address: Cluster(address, quiet=True),
+        metavar="ADDRESS",
+        help="work on this Dask scheduler's workers",
+    )
+
+
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
@@ -63,6 +75,11 @@ def positive_integer(text: str) -> int:
 def printable(text: str) -> str:
     """`text` without the characters that would command a terminal."""
     return _UNPRINTABLE.sub("?", text)
+
+
+def without_passwords(text: str) -> str:
+    """An error may quote a database's URL that was given in the wrong place."""
+    return _PASSWORD.sub(r"\1\2***", text)
 
 
 def note(text: str) -> None:

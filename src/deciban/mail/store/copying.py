@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from deciban.errors import DecibanError
@@ -54,13 +55,17 @@ def restore(path: str | os.PathLike[str], target: Database, *, replace: bool = F
     copy_state(_backup_file(path, path), target, replace=replace)
 
 
-def copy_tables(engine: Engine, source: Ledger, target: Ledger) -> None:
-    for table in TABLE_NAMES:
+def copy_tables(
+    engine: Engine, source: Ledger, target: Ledger, tables: Iterable[str] | None = None
+) -> None:
+    """All of them, with progress, or quietly only some."""
+    for table in tables or TABLE_NAMES:
         columns = target.connection.execute(f"SELECT * FROM {table} LIMIT 0").description
         insert = f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})"
         target.connection.execute(f"DELETE FROM {table}")
         rows = engine.rows(source.connection, table)
-        target.connection.executemany(insert, with_progress(rows, f"Copying {table}", unit="rows"))
+        rows = rows if tables else with_progress(rows, f"Copying {table}", unit="rows")
+        target.connection.executemany(insert, rows)
 
 
 def _backup_file(path: Path, name: Path) -> Database:

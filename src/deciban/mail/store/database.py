@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn
 
 from deciban.errors import DecibanError
 
@@ -31,6 +32,9 @@ class Database:
         self.location = self.engine.location
         self.name = f"The state in {self.location}"
         self.write_wait_seconds = WRITE_WAIT_SECONDS
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a database, and so its password, is never sent to another process")
 
     @contextmanager
     def reading(self) -> Iterator[Ledger | None]:

@@ -22,6 +22,9 @@ class Connection(Protocol):
 class Engine(Protocol):
     location: str  # safe to show
     is_remote: bool
+    identity: str  # tells a remote state from others, and is fit for a file's name
+    # Changes when a server has restarted or been replaced, as its data may then have gone back.
+    era: object
 
     def reading(self) -> AbstractContextManager[Connection | None]:
         """A transaction that others' writes do not change, or None if there is no database."""

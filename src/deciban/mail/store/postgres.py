@@ -1,5 +1,6 @@
 """The state in a PostgreSQL database that several hosts share."""
 
+import hashlib
 import logging
 import os
 import re
@@ -27,6 +28,9 @@ _DEFAULTS: dict[str, Any] = {
     "fallback_application_name": "deciban",
     "client_encoding": "UTF8",
 }
+# The settings that say which state is meant, and the variables that stand in for them.
+_NAMING = {key: f"PG{key.upper()}" for key in ("host", "hostaddr", "port", "user", "service")}
+_NAMING |= {"dbname": "PGDATABASE", "options": "PGOPTIONS"}
 # A frozen server still answers keepalives. It gets this long to begin, and then for each statement.
 _BEGIN_SECONDS = 5.0
 _STATEMENT_SECONDS = 300.0
@@ -93,10 +97,12 @@ class Postgres:
     """Connections are kept between transactions. Each serves one thread of one process."""
 
     is_remote = True
+    era: object = None
 
     def __init__(self, url: str) -> None:
         self._settings = _DEFAULTS | _parsed(url)
         self.location = _shown(self._settings)
+        self.identity = _identity(self._settings)
         # By process: a forked child must neither use nor close those of its parent.
         self._idle: dict[int, list[_Link]] = {}
         weakref.finalize(self, _close_own, self._idle)
@@ -147,6 +153,7 @@ class Postgres:
                     link.close()
             if not link or link.closed:
                 link = _Link.connect(autocommit=True, **self._settings)
+                self.era = link.execute("SELECT pg_postmaster_start_time()::text").fetchone()
                 self._begin(link, begin, deadline)
             yield link
         except BaseException:
@@ -205,6 +212,11 @@ def _shown(settings: dict[str, Any]) -> str:
     user, host, port, name = (settings.get(key, "") for key in ("user", "host", "port", "dbname"))
     host = f"[{host}]" if ":" in host else host
     return f"postgresql://{user and f'{user}@'}{host}{port and f':{port}'}/{name}"
+
+
+def _identity(settings: dict[str, Any]) -> str:
+    names = [settings.get(key) or os.environ.get(variable) for key, variable in _NAMING.items()]
+    return hashlib.sha256(repr(names).encode()).hexdigest()[:24]
 
 
 def _cause(error: psycopg.Error) -> str:

@@ -22,7 +22,8 @@ _READ_WAIT_SECONDS = 900.0
 class Sqlite:
     """Each transaction has its own connection: SQLite's locks do not survive a fork."""
 
-    is_remote = False
+    is_remote, identity = False, ""
+    era: object = None
 
     def __init__(self, path: Path, location: str, *, journal: str = "WAL") -> None:
         self.path, self.location, self._journal = path.absolute(), location, journal

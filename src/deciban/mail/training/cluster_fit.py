@@ -34,10 +34,10 @@ def fit_on_cluster(
 
     def objective(points: np.ndarray) -> tuple[float, np.ndarray]:
         values, gradients = zip(*of_each(block_loss, points), strict=True)
-        return sum(values), sum(gradients)
+        return float(sum(values)), np.sum(gradients, axis=0)
 
     def hessian(points: np.ndarray) -> np.ndarray:
-        return sum(of_each(block_hessian, points))
+        return np.sum(of_each(block_hessian, points), axis=0)
 
     return fit_objective(objective, matrix.shape[1], hessian=hessian, tol=_TOLERANCE, **options)
 
