@@ -292,7 +292,8 @@ def test_it_drops_root_and_tells_systemd():
         manager = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         manager.bind(f"{folder}/notify")
         (folder / "notify").chmod(0o666)
-        (folder / "local.cf").write_text("body NOON /noon/\n")
+        # Enough rules to be compiled, which this user has no cache for.
+        (folder / "local.cf").write_text("".join(f"body R{n} /noon{n}/\n" for n in range(70)))
         options = "--spamd=0", f"--spamd={folder}/socket", "--user=nobody", "--allow-tell"
         options += (f"--site-rules={folder}/local.cf",)
         env = os.environ | {"NOTIFY_SOCKET": f"{folder}/notify"}

@@ -2,7 +2,9 @@
 
 import encodings
 import gc
+import os
 import pkgutil
+import sys
 import tempfile
 from contextlib import suppress
 from importlib import import_module
@@ -21,13 +23,25 @@ _PARTS_THAT_SCORE = ("message", "evidence", "model", "rules", "store")
 
 def ready_to_fork(filters: Filters) -> Filters:
     """So that workers share all that scoring needs."""
-    filters.site_filter.compile_rules()
+    rules = filters.site_filter.rules
+    # Compiling takes minutes, so it is left to the background, and rules run slowly till then.
+    if rules and not rules.is_compiled and not _can_compile_in_background():
+        rules.compile()
     filters.site_filter.filter(_SAMPLE)
     # The collector writes to each object that it visits, which would unshare the pages.
     gc.unfreeze()
     gc.collect()
     gc.freeze()
     return filters
+
+
+def _can_compile_in_background() -> bool:
+    """That takes a new Python process, which hands its work over through the cache."""
+    from deciban.mail.rules.automata import cache_folder
+
+    with suppress(OSError):
+        os.makedirs(cache_folder(), 0o700, exist_ok=True)
+    return os.access(cache_folder(), os.W_OK) and os.access(sys.executable, os.X_OK)
 
 
 def load_code() -> None:

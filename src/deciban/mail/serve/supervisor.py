@@ -112,8 +112,8 @@ class _Supervisor:
 
     def _step(self) -> None:
         if self._wants_reload and not self._active("trial"):
-            # Loading may compile for a long time, or crash. A child does it first and leaves the
-            # compiled rules in their cache, while dead workers are still replaced.
+            # Loading may hang on the state, or crash. A child tries it first, while dead workers
+            # are still replaced.
             self._wants_reload = False
             self._fork("trial", self._try_loading)
         if time.monotonic() >= self._next_start:
