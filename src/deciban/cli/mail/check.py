@@ -38,7 +38,8 @@ def run(options: Namespace) -> int:
     else:
         messages = (mail for mail in read_sources(options.sources, note=note))
     spam_filter = open_filter(options)
-    spam_filter.compile_rules()
+    if options.sources != ["-"]:  # that one may be on its way to a mailbox
+        spam_filter.compile_rules()
     show = _json if options.json else _table
     explain = options.words or not options.json
 

@@ -22,7 +22,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     first_part = _read_first_part(sys.stdin.buffer)
     try:
-        tagged = open_filter(options).filter(first_part)
+        spam_filter = open_filter(options)
+        verdict = spam_filter.check(first_part)
+        if spam_filter.rules and spam_filter.rules.marking:
+            first_part += sys.stdin.buffer.read()  # a wrapper must hold all of it
+        tagged = spam_filter.markup(first_part, verdict)
     except Exception as error:
         # The exit code stays 0: on any other, delivery agents fall back on the original, forged
         # verdict and all.

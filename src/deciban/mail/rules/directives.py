@@ -107,6 +107,8 @@ def _rule(config: Config, kind: str, value: str, place: Place) -> None:
         if _ARGUMENT.sub("", call[2]).strip():
             raise ValueError("arguments are quoted texts or numbers, with commas between")
         arguments = tuple("".join(spellings) for spellings in _ARGUMENT.findall(call[2]))
+        if call[1].startswith("check_rbl") and len(arguments) > 2 - call[1].endswith("sub"):
+            _check_answer_test(arguments[-1])
         rule = Rule("eval", new_spelling(call[1]), place, arguments=arguments)
     elif kind not in ("header", "mimeheader"):
         rule = Rule(kind, undelimited(text), place)
@@ -120,6 +122,12 @@ def _rule(config: Config, kind: str, value: str, place: Place) -> None:
     else:
         raise ValueError("expected Header =~ /pattern/, exists:Header or eval:function()")
     config.rules[name] = rule
+
+
+def _check_answer_test(test: str) -> None:
+    for address in re.findall(r"(?:^|[-/])(\d+\.\d+\.\d+\.\d+)(?=$|[-/])", test):
+        network(address)
+    pattern(test)
 
 
 def _uri_detail(config: Config, key: str, value: str, place: Place) -> None:
@@ -136,13 +144,18 @@ def _uri_detail(config: Config, key: str, value: str, place: Place) -> None:
 
 def _askdns(config: Config, key: str, value: str, place: Place) -> None:
     name, text = _named(value)
-    config.rules[name] = Rule("eval", key, place, arguments=tuple(text.split(None, 2)))
+    arguments = tuple(text.split(None, 2))
+    for test in arguments[2:]:
+        if test[0] not in "'\"[":
+            _check_answer_test(test if test[0].isdigit() else undelimited(test))
+    config.rules[name] = Rule("eval", key, place, arguments=arguments)
 
 
 def _uri_list(config: Config, key: str, value: str, place: Place) -> None:
     name, text = _named(value)
     if len(text.split()) != 2 + key.endswith("sub"):
         raise ValueError("expected a rule's name, a zone, A or TXT, and for ...sub a test")
+    _check_answer_test("".join(text.split()[2:]))
     config.lists[f"uridnsbl {name}"] = [key, *text.split()]
 
 
@@ -193,6 +206,8 @@ def _entries(key: str, value: str) -> list[str]:
         return _required(value).lower().split()
     if key.endswith("_rcvd") and len(value.split()) != 2:
         raise ValueError("expected an address and a relay")
+    if key.endswith("_rcvd") and value.split()[1].startswith("["):
+        network(value.split()[1])
     return [" ".join(_required(value).lower().split())]
 
 

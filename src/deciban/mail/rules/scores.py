@@ -15,8 +15,7 @@ WHOLE_SET = 100
 WHOLE_SET_SHARE = 0.3
 WHOLE_SET_OFFSET = "RULE_SET"
 _WHOLE_SET_OFFSET_POINTS = -0.6
-_WHOLE_SET_SPREAD = 0.5
-_OWN_SPREAD = 1.0
+_SPREAD = 1.0
 # A score this large is meant to overrule everything else.
 _OVERRULING = 20.0
 
@@ -92,9 +91,9 @@ def scored_rules(config: Config, program: Program) -> dict[str, Scored]:
         description = readable(config.descriptions.get(name, "No description"))
         fixed = place.site or abs(written) >= _OVERRULING or _reads_a_list(name, config, program)
         if fixed or sizes[place.source] < WHOLE_SET:
-            found[name] = Scored(written, Test(written, description, fixed, _OWN_SPREAD), False)
+            found[name] = Scored(written, Test(written, description, fixed, _SPREAD), False)
         else:
-            test = Test(WHOLE_SET_SHARE * written, description, spread=_WHOLE_SET_SPREAD)
+            test = Test(WHOLE_SET_SHARE * written, description, spread=_SPREAD)
             found[name] = Scored(written, test, True)
     return found
 

@@ -3,6 +3,7 @@
 import re
 import time
 from calendar import timegm
+from functools import lru_cache
 
 from deciban.mail.rules.view.scan import Scan
 
@@ -12,6 +13,9 @@ _MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = b"(%b)" % b"|".join(_MONTHS)
 _DAY_FIRST = re.compile(rb" (\d{1,9}) %b (\d{2,4}) " % _MONTH, re.IGNORECASE)
 _MONTH_FIRST = re.compile(rb" %b (\d{1,9}) \d+:\d+:\d+ (\d{4}) " % _MONTH, re.IGNORECASE)
+_USUAL = re.compile(
+    rb"\s*(?:\w{3}, +)?(\d\d? \w{3} 20\d\d) ([01]\d|2[0-3]):([0-5]\d):([0-5]\d) ([-+]\d{4})(?!\S)"
+)
 _CLOCK = re.compile(rb" (\d?\d):(\d\d)(?::(\d\d))? ")
 _OFFSET = re.compile(rb" ([-+])(\d\d)(\d\d) ")
 _ZONE = re.compile(rb"\b[A-Z]{2,4}\b")
@@ -53,6 +57,19 @@ _MONTH_SECONDS = 31_556_952 / 12
 
 
 def parse_date(text: bytes) -> float | None:
+    if usual := _USUAL.match(text):
+        day, hour, minute, second, offset = usual.groups()
+        if (midnight := _midnight(day, offset)) is not None:
+            return midnight + 3600 * int(hour) + 60 * int(minute) + int(second)
+    return _any_date(text)
+
+
+@lru_cache(maxsize=1000)
+def _midnight(day: bytes, offset: bytes) -> float | None:
+    return _any_date(day + b" " + offset)
+
+
+def _any_date(text: bytes) -> float | None:
     text = b" %b " % b" ".join(text.replace(b",", b" ").split())
     if found := _DAY_FIRST.search(text):
         day, month, digits = found.groups()
@@ -90,7 +107,8 @@ def _received(scan: Scan) -> list[float]:
         first = bool(_FROM_HERE.search(lines[0]))
         if len(lines) > first and _FETCHED.search(lines[first]):
             lines = lines[first + 1 :]
-    stamps = [_STAMP.search(line, line.rfind(b";") + 1) or _STAMP.search(line) for line in lines]
+    ends = [line[-500:] for line in lines]
+    stamps = [_STAMP.search(end, end.rfind(b";") + 1) or _STAMP.search(end) for end in ends]
     dates = [parse_date(stamp[0]) for stamp in stamps if stamp]
     return [date for date in dates if date is not None]
 

@@ -195,5 +195,5 @@ def askdns(scan: Scan, template: str, kinds: str = "A", test: str = "") -> bool:
         queries = [(name.lower().strip("."), kind) for name in names for kind in kinds.split(",")]
         is_absent = [] in map(scan.delivery.answers.get, queries)
         return is_absent and "NXDOMAIN" in test.upper()
-    is_pattern = test and not _NUMERIC_TEST.fullmatch(test)
+    is_pattern = test and not test[0].isdigit()
     return any(_passes(answer, undelimited(test) if is_pattern else test) for answer in answers)

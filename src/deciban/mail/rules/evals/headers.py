@@ -92,12 +92,14 @@ def sorted_recipients(scan: Scan) -> bool:
 
 @function()
 def similar_recipients(scan: Scan, least: float, below: float) -> bool:
+    if len(_recipients(scan)) < 5:
+        return least <= 0 < below
     recipients = [(one[:2], one.partition(b"@")[2]) for one in _recipients(scan)]
     alike = [
         (start == other_start) + (host[:2] == other_host[:2] and host != other_host)
         for (start, host), (other_start, other_host) in combinations(recipients, 2)
     ]
-    return least <= (sum(alike) / len(alike) if len(recipients) >= 5 else 0) < below
+    return least <= sum(alike) / len(alike) < below
 
 
 @function()

@@ -85,8 +85,8 @@ def check_for_mime_html(scan: Scan) -> bool:
 
 @function()
 def check_for_mime_html_only(scan: Scan) -> bool:
-    has_html = check_for_mime(scan, "mime_body_html_count")
-    return _says_html(scan) or (has_html and not check_for_mime(scan, "mime_body_text_count"))
+    texts = {part.declared.type for part in scan.parts if part.declared.type[:4] == b"text"}
+    return texts == {b"text/html"} or _says_html(scan)
 
 
 def _says_html(scan: Scan) -> bool:

@@ -36,7 +36,7 @@ def mailboxes(value: bytes) -> list[Mailbox]:
     while at < len(value):
         if usual := _USUAL.match(value, at):
             name, address = usual[1] or usual[2], usual[3] or usual[4]
-            found.append((name if name and name != address else None, address))
+            found.append((name or None, address))
             at = usual.end()
         elif other := _MAILBOX.search(value[at:]):
             found.append(_mailbox(*other.groups()))

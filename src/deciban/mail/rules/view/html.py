@@ -36,7 +36,7 @@ _LINK_ATTRIBUTES = {
     "form": ("action",),
     "base": ("href",),
 }
-_INSIDE_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+"""
+_INSIDE_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+){0,200}+"""
 # Text, then one of: an element that holds no tags, with its content; a tag; a comment.
 _TOKEN = re.compile(
     r"((?:[^<]++|<(?![a-zA-Z_:/!?]))*+)(?:"
@@ -134,7 +134,7 @@ def render(source: str, size: int) -> Page:
 class _Renderer:
     def __init__(self) -> None:
         self.page = Page(measures={"image_area": 0, "min_size": 3, "max_size": 3})
-        self._styles = [("", "000000", "ffffff", 3)]  # tag, colour, background, size
+        self._styles = [("", "000000", "ffffff", 3, False)]  # tag, colours, size, hidden
         self._open_styles: dict[str, int] = defaultdict(int)
         self._base_size = 3
         self._base = ""
@@ -143,7 +143,7 @@ class _Renderer:
         page, styles = self.page, self._styles
         inside, measures = page.inside, page.measures
         shown = [""]
-        after_gap = False
+        after_gap = invisible = False
         counts: dict[str, int] = defaultdict(int)
         closed_extra = joined = 0
         for token in islice(_TOKEN.finditer(source), _MAX_TOKENS):
@@ -153,15 +153,18 @@ class _Renderer:
                     if inside.get("a"):
                         page.anchors[-1][1].append(text)
                     shown.append("" if after_gap else " ")
+                    invisible = False
                 else:
                     text = _unescaped(text)
                     if inside.get("a"):
                         page.anchors[-1][1].append(text)
-                    if fault := fault_of(styles[-1][1], styles[-1][2]):
+                    _, colour, background, size, invisible = styles[-1]
+                    if fault := fault_of(colour, background):
                         measures[fault] = 1
+                    invisible = invisible or size <= 1 or bool(fault)
                     joined += text[0] not in _PUNCTUATION and shown[-1][-1:] not in _PUNCTUATION
                     text = _SPACES.sub(" ", text)
-                    shown.append(text.removeprefix(" ") if after_gap else text)
+                    shown.append(text.removeprefix(" ") if after_gap and not invisible else text)
                 after_gap = False
             if markup := markup or opener:
                 read = _cached_tag if len(markup) <= _MAX_CACHED_TAG else _read_tag
@@ -180,7 +183,7 @@ class _Renderer:
                         while self._pop() != styled:
                             pass
                 if gap:
-                    if not after_gap:
+                    if not after_gap and not invisible:
                         shown[-1] = shown[-1].removesuffix(" ")
                     shown.append(gap)
                     after_gap = True
@@ -219,9 +222,10 @@ class _Renderer:
         if tag in ("td", "tr") and self._open_styles[tag]:
             while styles[-1][0] in ("font", "td", tag):
                 self._pop()
-        _, colour, background, size = styles[-1]
+        _, colour, background, size, hidden = styles[-1]
         if change:
-            new_colour, new_background, new_size, relative = change
+            new_colour, new_background, new_size, hides, relative = change
+            hidden = hidden if hides is None else hides
             background = new_background or background
             colour = background if new_colour == "transparent" else new_colour or colour
             if new_size is not None:
@@ -233,7 +237,8 @@ class _Renderer:
                 measures["max_size"] = max(measures["max_size"], size)
                 measures["min_size"] = min(measures["min_size"], size)
         if len(styles) < _MAX_DEPTH:
-            styles.append((tag, colour, background, size + (tag == "big") - (tag == "small")))
+            size += (tag == "big") - (tag == "small")
+            styles.append((tag, colour, background, size, hidden))
             self._open_styles[tag] += 1
 
     def _note(self, tag: str, attributes: dict[str, str]) -> None:

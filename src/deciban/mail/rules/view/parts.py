@@ -11,7 +11,8 @@ from .lazy import lazy
 MAX_LINE = 2048
 _MAX_VALUE = 8192
 _MAX_NAME = 256
-_MAX_FIELDS = 5000
+_MAX_HEADER = 256 << 10
+_MAX_ALL_FIELDS = 64 << 10
 _MAX_DEPTH = 20
 _MAX_PARTS = 1000
 _MAX_HTML = 2 << 20
@@ -67,7 +68,7 @@ class Part:
         self.fields: list[tuple[bytes, bytes]] = []  # names as written, decoded values
         self.raw: dict[bytes, list[bytes]] = {}
         self.decoded: dict[bytes, list[bytes]] = {}  # each ends in a line feed
-        for name, raw in _ONE_FIELD.findall(header)[:_MAX_FIELDS]:
+        for name, raw in _ONE_FIELD.findall(header, 0, _MAX_HEADER):
             if len(raw) > _MAX_VALUE or len(name) > _MAX_NAME:
                 flags.add("truncated_header")
                 name, raw = name[:_MAX_NAME], raw[:_MAX_VALUE]
@@ -97,7 +98,7 @@ class Part:
 
     @lazy
     def all_fields(self) -> bytes:
-        return b"".join([name + b": " + value for name, value in self.fields])
+        return b"".join([name + b": " + value for name, value in self.fields])[:_MAX_ALL_FIELDS]
 
     @lazy
     def name(self) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from deciban.mail.delivery import Delivery
@@ -38,6 +39,14 @@ def is_pseudo_header(name: str) -> bool:
     made_up = ("envelopefrom", "tocc", "x-senderdomain", "x-authordomain")
     is_all = name.partition("-")[0] == "ALL"
     return is_all or name == "MESSAGEID" or lower in made_up or lower.startswith("x-spam-relays-")
+
+
+@cache
+def _parsed(request: str) -> tuple[str, list[str], bytes | None, bool]:
+    """The name, the modifiers, the key of a real field, and whether that is read undecoded."""
+    name, *modifiers = request.split(":")
+    key = None if is_pseudo_header(name) else as_bytes(name.lower())
+    return name, modifiers, key, not {"raw", "addr", "name"}.isdisjoint(modifiers)
 
 
 class Setup:
@@ -85,19 +94,18 @@ class Scan:
         """`request` is a field's name with modifiers, as in `From:addr`."""
         found = self._values.get(request)
         if found is None:
-            name, *modifiers = request.split(":")
-            found = self._field(name, modifiers)
+            name, modifiers, key, is_raw = _parsed(request)
+            if key is None:
+                found = self._pseudo_field(name, "raw" in modifiers)
+            else:
+                found = (self.root.raw if is_raw else self.root.decoded).get(key, [])
             if found and modifiers:
                 found = self._modified(found, modifiers)
             self._values[request] = found
         return found
 
-    def _field(self, name: str, modifiers: list[str]) -> list[bytes]:
+    def _pseudo_field(self, name: str, is_raw: bool) -> list[bytes]:
         lower = name.lower()
-        is_raw = "raw" in modifiers
-        if not is_pseudo_header(name):
-            is_raw = is_raw or "addr" in modifiers or "name" in modifiers
-            return (self.root.raw if is_raw else self.root.decoded).get(as_bytes(lower), [])
         if lower == "envelopefrom":
             return [] if self.envelope_from is None else [self.envelope_from]
         if lower in ("tocc", "messageid"):
@@ -201,7 +209,7 @@ class Scan:
         found = self.values("Resent-From:first:addr") or [
             address for name in names for address in self.values(f"{name}:addr")
         ]
-        return [address.lower() for address in found]
+        return list({address.lower() for address in found})
 
     @lazy
     def recipients(self) -> list[bytes]:
@@ -237,7 +245,11 @@ class Scan:
         paragraphs = [
             " ".join(f"x{piece}x".split())[1:-1] for piece in _PARAGRAPH_BREAK.split(text)
         ]
-        data = "\n".join(paragraphs).replace("\0", "\n").encode(errors="replace")
+        joined = "\n".join(paragraphs).replace("\0", "\n")
+        # Perl keeps characters up to FF as single bytes, unless a part had to be decoded.
+        is_narrow = not joined.isascii() and all(part.content.isascii() for part in shown)
+        is_narrow = is_narrow and not re.search("[^\0-\xff]", joined)
+        data = joined.encode("latin-1" if is_narrow else "utf-8", "replace")
         lines = (self.root.last(b"subject") + b"\n" + data).splitlines(keepends=True)
         if max(map(len, lines)) <= MAX_LINE:
             return lines

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 import webcolors
 
-# What a tag changes: text colour, background, size, and whether the size is relative.
-Change = tuple[str | None, str | None, int | None, bool]
+# What a tag changes: text colour, background, size, hiding; and whether the size is relative.
+Change = tuple[str | None, str | None, int | None, bool | None, bool]
 
 _INVALID = "invalid"
 _WITH_STYLE = frozenset("table td th tr span p div a".split())
 _COLOUR = re.compile(r"\s*(?:(?i:(background-)?color)|(background)):\s*(\S.*)")
+_SHOWN = re.compile(r"(?:^|;)\s*+(?:display|visibility)\s*:\s*([^;]*[^;\s])")
 _SIZE = re.compile(r"\s*([+-]?)(\d{1,9})")
 _LEAST_CONTRAST = 12
 
@@ -38,8 +39,10 @@ def change_of(tag: str, attributes: dict[str, str]) -> Change | None:
             background = _css_colour(value)
         else:
             colour = _css_colour(value)
-    changes = colour, background, size
-    return None if changes == (None, None, None) else (*changes, relative)
+    shown = _SHOWN.findall(style)
+    hidden = any(value.lower() in ("none", "hidden") for value in shown) if shown else None
+    changes = colour, background, size, hidden
+    return None if changes == (None,) * 4 else (*changes, relative)
 
 
 def _css_colour(value: str) -> str:

@@ -128,7 +128,7 @@ class UriReader:
         if _NUMERIC_HOST.fullmatch(plain):
             hosts.append(_dotted(plain))
         elif scheme == b"http://" and not user and not port and plain != b"localhost":
-            name = plain.lower().removeprefix(b"www.")
+            name = host.lower().removeprefix(b"www.")
             if name and b"." not in name and not self._domains.has_valid_ending(plain):
                 hosts.append(b"www." + name + b".com")
         spellings += [scheme + name + rest for name in hosts]
