@@ -1,7 +1,7 @@
 """How a training run went, in figures and in words."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,7 +52,8 @@ class Training:
 
     def to_json(self) -> dict[str, Any]:
         names = "ham spam corrections repeats conflicts converged training_error held_out_error"
-        fields = {name: getattr(self, name) for name in [*names.split(), "diagnosis"]}
+        names += " diagnosis loss_history learning_curve"
+        fields = {name: getattr(self, name) for name in names.split()}
         return fields | vars(self.settings)
 
     def to_text(self) -> str:
@@ -66,31 +67,39 @@ class Training:
         return "\n".join([*lines, *self._advice()])
 
     def _advice(self) -> list[str]:
+        fit = fit_in_words(self.to_json())
         if self.diagnosis == "too little mail" or self.held_out is None:
-            return [
-                "That is too little of one kind to fit the points or to tell whether the filter "
-                "overfits. The words were learned, and the points and threshold stay as shipped. "
-                "Train on 20 or more of each kind; a few hundred are better."
-            ]
-        errors = (
-            f"it errs on {self.training_error:.1%} of the mail it learned and on "
-            f"{self.held_out_error:.1%} of later mail"
-        )
+            return [fit]
         counts = self.held_out.confusion
         return [
             f"The fit converged after {len(self.loss_history)} steps."
             if self.converged
             else "The fit did not converge. Train again with --loss logistic --penalty l2.",
-            {
-                "fits": f"It neither overfits nor underfits: {errors}.",
-                "overfits": f"It overfits: {errors}. Train on more mail, and on recent mail.",
-                "underfits": f"It underfits: {errors}. Look for mail in the wrong folder.",
-            }[self.diagnosis],
+            fit,
             f"At {THRESHOLD:.1f} points, set to flag {self.settings.budget:.2%} of good mail, "
             f"messages scored before they were learned gave {counts.false_positives:,} of "
             f"{counts.negatives:,} good ones flagged and {counts.true_positives:,} of "
             f"{counts.positives:,} spam caught.",
         ]
+
+
+def fit_in_words(summary: Mapping[str, Any]) -> str:
+    """`summary` is what `Training.to_json` gave, which the state keeps with the model."""
+    if summary["diagnosis"] == "too little mail":
+        return (
+            "That is too little of one kind to fit the points or to tell whether the filter "
+            "overfits. The words were learned, and the points and threshold stay as shipped. "
+            "Train on 20 or more of each kind; a few hundred are better."
+        )
+    errors = (
+        f"it errs on {summary['training_error']:.1%} of the mail it learned and on "
+        f"{summary['held_out_error']:.1%} of later mail"
+    )
+    return {
+        "fits": f"It neither overfits nor underfits: {errors}.",
+        "overfits": f"It overfits: {errors}. Train on more mail, and on recent mail.",
+        "underfits": f"It underfits: {errors}. Look for mail in the wrong folder.",
+    }[summary["diagnosis"]]
 
 
 def balanced_error(rows: Sequence[HeldOut], points: Points) -> float:

@@ -1,0 +1,72 @@
+"""The option `--report`, which several commands share."""
+
+import os
+import tempfile
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deciban.errors import DecibanError
+
+from .parsing import note
+
+if TYPE_CHECKING:
+    from deciban.report.blocks import Page
+
+
+def add_report_option(
+    parser: ArgumentParser, *, of_mail: bool = False, required: bool = False
+) -> None:
+    parser.add_argument(
+        "--report", required=required, metavar="FILE.html", help="write a page with charts"
+    )
+    if of_mail:
+        parser.add_argument(
+            "--show-mail",
+            action="store_true",
+            help="let the report show subjects, senders, words and file names",
+        )
+
+
+def wants_report(options: Namespace, *other_files: str | None) -> bool:
+    """Call this before the long work: it raises if the report could not be written after it."""
+    if options.report is None:
+        if getattr(options, "show_mail", False):
+            raise DecibanError("--show-mail says what a report may show. Add --report FILE.html.")
+        return False
+    _check_destination(Path(options.report), [path for path in other_files if path])
+    try:
+        import_module("deciban.report.page")
+        import_module("deciban.report.charts")
+    except ImportError as error:
+        raise DecibanError(
+            f"--report needs the package {error.name}. Install Deciban with its extra `report`: "
+            "pip install '.[report]' in a clone."
+        ) from None
+    return True
+
+
+def save_report(page: "Page", options: Namespace) -> None:
+    from deciban.report.page import write_page
+
+    write_page(page, options.report)
+    note(f"Wrote {options.report}.")
+
+
+def _check_destination(path: Path, other_files: list[str]) -> None:
+    cause = None
+    if os.path.realpath(path) in map(os.path.realpath, other_files):
+        cause = "this command already uses that file"
+    elif path.exists() and not path.is_file():
+        cause = "it is not an ordinary file"
+    # In `check --report a.eml b.eml` the report's name was forgotten, and a.eml is mail.
+    elif path.exists() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        cause = "it would replace a file whose name does not end in .html"
+    else:
+        try:
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            cause = f"the folder {path.parent} cannot be written in ({error.strerror})"
+    if cause:
+        raise DecibanError(f"Cannot write the report {path}: {cause}. Choose another name.")

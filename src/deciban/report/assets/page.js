@@ -1,0 +1,53 @@
+"use strict";
+
+for (const box of document.querySelectorAll(".slider")) {
+  const input = box.querySelector("input");
+  const reset = box.querySelector("button");
+  const svg = box.parentElement.querySelector("svg");
+  const readouts = JSON.parse(box.dataset.readouts);
+  const [left, right] = JSON.parse(box.dataset.span);
+  const last = readouts.length - 1;
+  const placeOf = (value) => Math.round((value - input.min) / input.step);
+
+  const update = () => {
+    const place = placeOf(input.value);
+    const moved = (place - placeOf(input.defaultValue)) / last;
+    const shift = moved * (right - left) * svg.viewBox.baseVal.width;
+    svg.querySelector(".marker").setAttribute("transform", `translate(${shift})`);
+    box.querySelector("output").textContent = readouts[place];
+    input.setAttribute("aria-valuetext", readouts[place]);
+    reset.disabled = moved === 0;
+  };
+  const set = (value) => {
+    input.value = value;
+    update();
+  };
+  const drag = (event) => {
+    if (event.buttons !== 1) return;
+    const frame = svg.getBoundingClientRect();
+    const share = ((event.clientX - frame.left) / frame.width - left) / (right - left);
+    set(Number(input.min) + share * last * input.step);
+  };
+
+  input.addEventListener("input", update);
+  reset.addEventListener("click", () => set(input.defaultValue));
+  svg.addEventListener("pointermove", drag);
+  // A finger that lands on the chart may only mean to scroll.
+  svg.addEventListener("pointerdown", (event) => event.pointerType === "touch" || drag(event));
+  svg.classList.add("draggable");
+  input.hidden = reset.hidden = false;
+  update();
+}
+
+for (const choice of document.querySelectorAll(".choice")) {
+  const menu = choice.querySelector("select");
+  const update = () => {
+    choice.querySelectorAll("figure").forEach((figure, place) => {
+      figure.classList.toggle("unchosen", place !== menu.selectedIndex);
+    });
+  };
+  menu.addEventListener("change", update);
+  menu.parentElement.hidden = false;
+  choice.classList.add("live");
+  update();
+}

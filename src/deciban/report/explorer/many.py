@@ -1,0 +1,113 @@
+"""All features together: which the L1 penalty keeps, and how well a model of them does."""
+
+import numpy as np
+
+from deciban.linear import fit, l1_path, learning_curve
+from deciban.report import common
+from deciban.report.blocks import Block, Figure
+from deciban.report.charts import GUIDE, INK, SERIES, Chart
+from deciban.report.text import clipped, counted
+from deciban.scoring.metrics import Confusion
+
+from .dataset import Dataset, Feature, sample
+
+MOST_FEATURES = 30
+_MOST_ROWS, _FEWEST_OF_EACH = 4000, 50
+_FOLDS = 5
+# Standardised values are cut off here, so that one wild cell cannot set a weight.
+_WILDEST = 6
+
+
+class Together:
+    def __init__(self, data: Dataset, features: list[Feature]) -> None:
+        self.data, self.features = data, features[:MOST_FEATURES]
+        share = _MOST_ROWS / len(data.labels)
+        classes = [np.flatnonzero(data.labels == label) for label in (False, True)]
+        parts = [sample(rows, max(_FEWEST_OF_EACH, round(share * len(rows)))) for rows in classes]
+        rows = np.concatenate(parts)
+        self.y, self.X = data.labels[rows], _standardised(self.features, rows)
+        # Each class is shuffled, so this deals it out evenly.
+        self.folds = np.arange(len(rows)) % _FOLDS
+        self.rows = counted(len(rows), data.unit)
+        self.rows += " picked at random" * (len(rows) < len(data.labels))
+        self.path = l1_path(self.X, self.y, steps=15, folds=_FOLDS)
+        self.probabilities = np.empty(len(rows))
+        for fold in range(_FOLDS):
+            held = self.folds == fold
+            found = fit(self.X[~held], self.y[~held])
+            self.probabilities[held] = found.probabilities(self.X[held])[:, 1]
+        self.counts = Confusion.at_threshold(self.y, self.probabilities, 0.5)
+
+    def path_blocks(self) -> list[Block]:
+        return [self._weights(), self._held_out_loss()]
+
+    def model_blocks(self) -> list[Block]:
+        classes = self.data.classes
+        held_out = f"Data: {self.rows}, each judged by a model that was not trained on it."
+        note = (
+            f"Precision is the share of those called “{classes[1]}” that are, and recall the share "
+            "of that class that is found."
+        )
+        curve = learning_curve(self.X, self.y, folds=3)
+        groups = common.calibration_groups(self.y, self.probabilities)
+        trained_on = f"Data: {self.rows}, which the model was trained on."
+        return [
+            common.confusion_matrix(self.counts, classes, [f"Said {c}" for c in classes], held_out),
+            common.measures_table(self.counts, note, held_out),
+            common.loss_figure(fit(self.X, self.y).history, trained_on),
+            common.learning_figure(
+                f"{self.data.unit}s",
+                list(zip(curve.values, curve.training_loss, strict=True)),
+                list(zip(curve.values, curve.held_out_loss, strict=True)),
+                f"This model {curve.verdict}.",
+                f"Data: {self.rows}, with each third held out in turn.",
+                is_share=False,
+            ),
+            common.calibration_figure(groups, f"Probability of {classes[1]}", "Observed", held_out),
+        ]
+
+    def _chart(self, y_label: str) -> Chart:
+        chart = Chart("C: the penalty weakens to the right", y_label)
+        chart.logarithmic(chart.x, self.path.Cs[0], self.path.Cs[-1])
+        return chart
+
+    def _weights(self) -> Figure:
+        path, chart = self.path, self._chart("Weight, for one standard deviation")
+        weights = np.array([found.weights for found in path.fits]).T
+        order = np.lexsort((-np.abs(weights).sum(axis=1), -(weights != 0).sum(axis=1)))
+        for feature in order[len(SERIES) :]:
+            chart.axes.plot(path.Cs, weights[feature], color="#c3c9d0", lw=0.8)
+        for feature, look in zip(order, SERIES, strict=False):
+            chart.line(path.Cs, weights[feature], look, clipped(self.features[feature].name, 60))
+        chart.upright(path.Cs[path.chosen], "Chosen", GUIDE)
+        return chart.figure(
+            "The L1 path",
+            "An L1 penalty holds weights at exactly zero until a feature earns its place. The "
+            "further left a line leaves zero, the more that feature matters. The first to enter "
+            f"are named. A positive weight speaks for “{self.data.classes[1]}”.",
+            f"Data: {self.rows}, which these models were trained on.",
+        )
+
+    def _held_out_loss(self) -> Figure:
+        path, chart = self.path, self._chart("Held-out log loss")
+        loss, error = path.held_out_loss, path.standard_error
+        chart.axes.fill_between(path.Cs, loss - error, loss + error, color=INK.colour, alpha=0.15)
+        chart.line(path.Cs, loss, INK, "Mean of five folds", dots=True)
+        chart.key("One standard error", INK.colour, "area")
+        chart.upright(path.Cs[path.chosen], "Chosen", GUIDE)
+        return chart.figure(
+            "Where to stop on the path",
+            "Lower is better. The chosen penalty is the strongest whose loss is within one "
+            f"standard error of the best. It keeps {len(path.selected)} of "
+            f"{counted(len(self.features), 'feature')}.",
+            f"Data: {self.rows}, each judged by models that were not trained on it.",
+        )
+
+
+def _standardised(features: list[Feature], rows: np.ndarray) -> np.ndarray:
+    """A gap gets the feature's mean."""
+    columns = []
+    for feature in features:
+        known = feature.placed[feature.known]
+        columns.append(np.nan_to_num((feature.placed[rows] - known.mean()) / (known.std() or 1)))
+    return np.column_stack(columns).clip(-_WILDEST, _WILDEST)

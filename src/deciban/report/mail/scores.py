@@ -1,0 +1,119 @@
+"""How the scores of good mail and spam lie, and what each threshold would cost."""
+
+import numpy as np
+
+from deciban.mail.evaluation import Evaluation
+from deciban.report import common
+from deciban.report.blocks import Block, Figure, Section, Table
+from deciban.report.charts import BLUE, INK, ORANGE, Chart, grid_around
+from deciban.report.text import estimated, fixed, percent
+from deciban.scoring import metrics
+
+_BARS = 50
+_OTHER_THRESHOLDS = (-3, -2, -1, 0, 1, 2, 3, 5)
+
+
+def score_sections(result: Evaluation, data: str) -> list[Section]:
+    counts = result.confusion
+    trade: list[Block] = [_histograms(result, data)]
+    if roc := metrics.roc(result.labels, result.scores):
+        trade.append(_roc(result, roc, data))
+    more = [
+        ["Good mail flagged", *estimated(counts.false_positive_rate, 2)],
+        ["1 − AUC", *estimated(result.one_minus_auc, 3)],
+    ]
+    note = (
+        "Precision is the share of flagged mail that is spam, and recall the share of spam that "
+        "is flagged."
+    )
+    quality: list[Block] = [
+        common.confusion_matrix(counts, ["Good mail", "Spam"], ["Passed", "Flagged"], data),
+        common.measures_table(counts, note, data, more),
+        _thresholds(result, data),
+    ]
+    if result.probabilities is not None:
+        groups = common.calibration_groups(result.labels, result.probabilities)
+        labels = "Probability of spam, by the filter", "Share that was spam"
+        quality.append(common.calibration_figure(groups, *labels, data))
+    return [
+        Section("Mail lost against spam missed", trade),
+        Section("How often it is right", quality),
+    ]
+
+
+def _costs(result: Evaluation, thresholds: np.ndarray) -> list[tuple[str, str]]:
+    """The good mail lost and the spam missed at each threshold."""
+    ham, spam = (np.sort(result.scores[result.labels == label]) for label in (False, True))
+    lost, missed = len(ham) - ham.searchsorted(thresholds), spam.searchsorted(thresholds)
+
+    def part(count: int, total: int) -> str:
+        return f"{count:,} ({percent(count / total, 2)})" if total else "0"
+
+    return [(part(a, len(ham)), part(b, len(spam))) for a, b in zip(lost, missed, strict=True)]
+
+
+def _histograms(result: Evaluation, data: str) -> Figure:
+    # A block list's 100 points should not squeeze everything else into a corner.
+    low, high = np.quantile(result.scores, [0.002, 0.998]).clip(
+        result.threshold - 40, result.threshold + 40
+    )
+    grid = grid_around(result.threshold, low, high, (0.1, 0.2))
+    edges, start = common.bar_edges(grid, result.threshold, _BARS)
+    chart, tallest = Chart("Score in points", "Messages (logarithmic)"), 10
+    for label, look, name in (False, BLUE, "Good mail (ham)"), (True, ORANGE, "Spam"):
+        scores = result.scores[result.labels == label].clip(edges[0], edges[-1])
+        counts = np.histogram(scores, edges)[0]
+        chart.histogram(counts, edges, look, name)
+        tallest = max(tallest, counts.max())
+    chart.logarithmic(chart.y, 0.6, 1.5 * tallest)
+    readouts = [
+        f"At {threshold:z.1f} points: good mail lost {lost}, spam missed {missed}."
+        for threshold, (lost, missed) in zip(grid, _costs(result, grid), strict=True)
+    ]
+    chart.slider("Threshold", grid, start, readouts)
+    return chart.figure(
+        "Scores of good mail and spam",
+        "Mail from the threshold rightwards is flagged. Good mail to its right is lost, and spam "
+        "to its left is missed. Drag the threshold to trade one for the other. The outermost "
+        "bars also hold the scores beyond them.",
+        data,
+    )
+
+
+def _roc(result: Evaluation, roc: metrics.Roc, data: str) -> Figure:
+    counts = result.confusion
+    edge = min(0.01, 0.5 / counts.negatives)
+    flagged, caught = np.maximum(roc.false_positive_rate, edge), roc.true_positive_rate
+    chart = Chart("False positives: good mail flagged (log)", "Spam caught")
+    first = np.flatnonzero(flagged == edge)[-1]
+    chart.line(flagged[first:], caught[first:], BLUE, "Every threshold")
+    here = max(counts.false_positives / counts.negatives, edge)
+    label = f"At {result.threshold:g} points"
+    recall = counts.true_positives / counts.positives
+    chart.points([here], [recall], INK, label)
+    chart.logarithmic(chart.x, edge, 1)
+    lowest = max(0, np.floor(10 * min(caught[first], recall) - 0.2) / 10)
+    chart.axes.set_ylim(lowest, 1 + (1 - lowest) / 40)
+    chart.as_percent(chart.x, chart.y)
+    return chart.figure(
+        "ROC curve",
+        "Each point of the curve is one threshold, and the top left is best. Every grid line to "
+        "the left flags a tenth as much good mail, since that is where a filter has to work. The "
+        "left edge stands for no good mail flagged.",
+        data,
+    )
+
+
+def _thresholds(result: Evaluation, data: str) -> Table:
+    thresholds = result.threshold + np.array(_OTHER_THRESHOLDS)
+    costs = _costs(result, thresholds)
+    return Table(
+        "Other thresholds",
+        ["Points", "Good mail lost", "Spam missed"],
+        [[fixed(threshold, 1), *cost] for threshold, cost in zip(thresholds, costs, strict=True)],
+        "The bold row is the threshold in use.",
+        data,
+        words=(),
+        marked_row=_OTHER_THRESHOLDS.index(0),
+        is_wide=False,
+    )

@@ -1,0 +1,99 @@
+"""One message's verdict, as a table of points and as a page."""
+
+import numpy as np
+
+from deciban.mail.message import parse
+from deciban.mail.sources import Mail
+from deciban.mail.tagging import format_score
+from deciban.mail.verdict import Hit, Verdict
+from deciban.report.blocks import Bar, Block, Cell, Facts, Figure, Named, Page, Section, Table
+from deciban.report.charts import BLUE, ORANGE, Chart, chart_style
+from deciban.report.text import chance, clipped, quoted
+
+from .gathering import identity_of
+
+_MOST_ROWS = 20
+
+
+def privacy_note(show_mail: bool) -> str:
+    if show_mail:
+        return "This page shows subjects, senders and words from the mail. Share it with care."
+    return "This page holds no subject, sender, word or file name from the mail."
+
+
+@chart_style()
+def verdict_page(verdict: Verdict, mail: Mail, *, show_mail: bool = False) -> Page:
+    """For the words to be shown, `verdict` comes from `check` with `explain`."""
+    kind = "spam" if verdict.spam else "good mail"
+    conclusion = [
+        f"This message is {kind}: it scores {format_score(verdict)} points, and mail is spam from "
+        f"{verdict.threshold:.1f}.",
+        f"The probability that it is spam is {chance(verdict.probability)}.",
+    ]
+    if hits := [hit for hit in _heaviest_first(verdict) if hit.name != "BASE"]:
+        conclusion.append(
+            f"What weighed most, at {hits[0].points:+.1f} points: {quoted(hits[0].description)}."
+        )
+    sections = [Section("The points", [_waterfall(verdict), points_table(verdict, numbered=True)])]
+    if show_mail:
+        identity = identity_of(parse(mail.raw), mail.source)
+        sections.insert(0, Section("The message", about_message(identity, verdict)))
+    headlines = [
+        (kind.capitalize(), "verdict"),
+        (format_score(verdict), "points"),
+        (chance(verdict.probability), "probability of spam"),
+    ]
+    return Page(
+        "Verdict on a message", conclusion, headlines, sections, (), privacy_note(show_mail)
+    )
+
+
+def about_message(identity: list[tuple[str, str]], verdict: Verdict) -> list[Block]:
+    words = ", ".join(f"{clipped(word, 30)} {points:+.2f}" for word, points in verdict.words)
+    return [Facts([*identity, *[("Words", words)] * bool(words)])]
+
+
+def points_table(verdict: Verdict, *, numbered: bool = False) -> Table:
+    hits = _heaviest_first(verdict)
+    largest = max(abs(hit.points) for hit in hits) or 1
+    # Rounding the running total, not each row, makes the rows add up as shown.
+    totals = np.cumsum([hit.points for hit in hits]).round(2)
+    rows: list[list[Cell]] = [
+        [
+            Named(f"{place}. " * numbered + clipped(hit.description), clipped(hit.name, 80)),
+            Bar(f"{points:+z.2f}", hit.points / largest),
+        ]
+        for place, (hit, points) in enumerate(zip(hits, np.diff(totals, prepend=0), strict=True), 1)
+    ]
+    rows.append(["Score", Bar(f"{totals[-1]:z.2f}", 0)])
+    title = "Table of points" * numbered
+    return Table(title, ["Evidence", "Points"], rows, marked_row=len(hits), is_wide=False)
+
+
+def _heaviest_first(verdict: Verdict) -> list[Hit]:
+    hits = sorted(verdict.hits, key=lambda hit: -abs(hit.points))
+    if len(hits) <= _MOST_ROWS:
+        return hits
+    rest = hits[_MOST_ROWS - 1 :]
+    others = Hit(f"{len(rest)} tests", sum(hit.points for hit in rest), "All the others")
+    return [*hits[: _MOST_ROWS - 1], others]
+
+
+def _waterfall(verdict: Verdict) -> Figure:
+    points = np.array([hit.points for hit in _heaviest_first(verdict)])
+    totals, rows = np.cumsum(points), np.arange(1, len(points) + 1)
+    chart = Chart("Running total of points", "Row of the table")
+    for chosen, look, name in (points > 0, ORANGE, "spam"), (points <= 0, BLUE, "good mail"):
+        starts = (totals - points)[chosen]
+        chart.axes.barh(rows[chosen], points[chosen], 0.6, starts, color=look.colour, alpha=0.4)
+        chart.points(totals[chosen], rows[chosen], look, f"Speaks for {name}")
+    chart.upright(verdict.threshold, "Threshold")
+    chart.axes.use_sticky_edges = False
+    chart.axes.set_yticks(rows[:: 1 + len(rows) // 14])
+    chart.axes.invert_yaxis()
+    return chart.figure(
+        "How the points add up",
+        "Read it from the top. Each bar starts where the one above ended, and its mark shows the "
+        "total so far. If the last mark reaches the threshold, the message is spam.",
+        "Data: this one message, scored by the current model.",
+    )

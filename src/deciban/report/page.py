@@ -1,0 +1,51 @@
+"""From a `Page` to its file."""
+
+import os
+import time
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from deciban import __version__
+from deciban.errors import DecibanError
+from deciban.files import replacing
+
+from .blocks import Page
+from .text import showable
+
+
+def write_page(page: Page, path: str | os.PathLike[str]) -> None:
+    html = render(page)
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(html.encode())
+    except OSError as error:
+        raise DecibanError(f"Could not write the report {path}: {error.strerror}.") from None
+
+
+def render(page: Page) -> str:
+    templates = Environment(
+        loader=PackageLoader("deciban.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["kind"] = lambda value: type(value).__name__
+    script = _asset("page.js")
+    html = templates.get_template("page.html").render(
+        page=page,
+        style=_asset("page.css"),
+        script=script,
+        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+        version=__version__,
+        written=time.strftime("%Y-%m-%d %H:%M %Z"),
+    )
+    return showable(html)
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files("deciban.report") / "assets" / name).read_text(encoding="utf-8"))
