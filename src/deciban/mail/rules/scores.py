@@ -12,9 +12,9 @@ from .program import Program
 # A path that scores this many rules is a whole filter, whose scores were set to reach the
 # threshold unaided. Our own evidence sees much the same things, so adding both would count twice.
 WHOLE_SET = 100
-WHOLE_SET_SHARE = 0.3
+WHOLE_SET_SHARE = 0.1
 WHOLE_SET_OFFSET = "RULE_SET"
-_WHOLE_SET_OFFSET_POINTS = -0.6
+_WHOLE_SET_OFFSET_POINTS = -0.3
 _SPREAD = 1.0
 # A score this large is meant to overrule everything else.
 _OVERRULING = 20.0
@@ -93,7 +93,10 @@ def scored_rules(config: Config, program: Program) -> dict[str, Scored]:
         if fixed or sizes[place.source] < WHOLE_SET:
             found[name] = Scored(written, Test(written, description, fixed, _SPREAD), False)
         else:
-            test = Test(WHOLE_SET_SHARE * written, description, spread=_SPREAD)
+            # What a look-up finds is not in the message, so it is not counted twice.
+            is_looked_up = name in program.calls and program.calls[name][0].network
+            share = 1 if is_looked_up else WHOLE_SET_SHARE
+            test = Test(share * written, description, spread=_SPREAD)
             found[name] = Scored(written, test, True)
     return found
 
