@@ -107,8 +107,8 @@ def _fit_points(samples: list[Sample], margins: np.ndarray) -> Points:
     )
     text, *tests, _ = found.weights.round(2).tolist()
     scores = matrix @ [text, *tests]
-    # List mail is plentiful and easy, so it would use up little of the budget and lower the cut.
-    hard_ham = ~spam & np.array([sample.part != "lists" for sample in samples])
+    # List mail and mail saved without its sender are easy, and would make the cut look safe.
+    hard_ham = ~spam & ~np.array(no_sender) & [sample.part != "lists" for sample in samples]
     base = round(THRESHOLD - float(np.quantile(scores[hard_ham], 1 - BUDGET)), 2)
     # A stranger's share of spam is unknown, so the probability takes it to be a half.
     even = _POINTS_STRENGTH * weights

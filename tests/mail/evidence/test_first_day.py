@@ -36,7 +36,8 @@ FIRING = {
     "BRAND_IN_DOMAIN": compose("https://paypa1-harrow-lane.com/"),
     "BRAND_FROM_ELSEWHERE": compose(sender="a@paypal.com", return_path=f"<a@{UNKNOWN}>"),
     "FREE_MAIL_AS_OFFICE": compose(sender="Billing Department <a@gmail.com>"),
-    "NAME_DECORATED": compose(sender="Cloud_Storage_Notice <a@example.org>"),
+    "NAME_DECORATED": compose(sender="➤➤ Offers <a@example.org>"),
+    "NAME_UNDERSCORED": compose(sender="Cloud_Storage_Notice <a@example.org>"),
     "NAME_IS_BAIT": compose(sender="Claim Your Reward <a@example.org>"),
     "LINK_ELSEWHERE": compose(f"https://{UNKNOWN}/"),
     "LINK_THROWAWAY_DOMAIN": compose("https://harrow-lane-pottery.cfd/"),
@@ -112,6 +113,32 @@ def test_what_any_sender_can_write_switches_nothing_off(untrained, name):
     assert untrained.check(FORGED + raw).score == untrained.check(raw).score
     famous = b" ".join(b"https://www.%s.com/" % site for site in (b"google", b"apple") * 20)
     assert name in extract(parse(raw + famous)).tests
+
+
+def test_other_links_do_not_crowd_out_the_doubtful_one():
+    decoy = "<a href=https://decoy-{}.com></a><a href=https://bbc.com></a>"
+    decoys = "".join(map(decoy.format, range(150)))
+    raw = compose_html(f"{decoys}<a href=https://harrow-lane-pottery.cfd>Sign in</a>")
+    assert "LINK_THROWAWAY_DOMAIN" in extract(parse(raw)).tests
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [
+        "\u2800" * 4000,
+        ". " * 4000,
+        "<p style='clip-path:inset(100%)'>" + "The agenda for Tuesday. " * 200 + "</p>",
+    ],
+    ids=["blank letters", "dots", "clipped"],
+)
+def test_filler_does_not_hide_the_wording(filler):
+    assert "LURE_THREAT" in extract(parse(compose_html(f"{filler}<p>{WARNING}"))).tests
+
+
+def test_a_polite_letter_about_an_estate_is_no_lure():
+    letter = """Dear Ms Lee, I am writing to you as a beneficiary of your late father's estate.
+        Please reply with your phone number and home address, or contact me for more details."""
+    assert not [name for name in extract(parse(compose(letter))).tests if "LURE" in name]
 
 
 def test_hidden_good_text_earns_nothing(untrained):

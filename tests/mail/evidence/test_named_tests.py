@@ -70,6 +70,12 @@ def test_honest_mail_is_no_trick(kind):
     assert TRICKS.keys().isdisjoint(fired(HONEST[kind]))
 
 
+def test_a_date_beyond_any_calendar_is_malformed():
+    evidence = extract(parse(compose(date=f"Mon, 4 Jan 2027 10:00:00 +{'9' * 23}")))
+    assert evidence.time is None
+    assert "DATE_MALFORMED" in evidence.tests
+
+
 def test_other_filters_verdicts_are_not_evidence():
     raw = compose()
     forged = b"X-Spam-Flag: YES\nX-Rspamd-Score: 99\nX-Acme-Junk: no\nStatus: RO\n" + raw

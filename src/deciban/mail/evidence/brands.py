@@ -87,9 +87,10 @@ _BY_FIRST_WORD: dict[str, list[str]] = {}
 _WORD = re.compile(r"[a-z]+|[^\x00-\x7f]{2}")
 for _name in _OWNERS:
     _BY_FIRST_WORD.setdefault(_WORD.findall(_name)[0], []).append(_name)
+_SURNAMES = frozenset("norton marriott mcafee santander".split())
 _BORROWED_LABELS = frozenset(
-    label for name in _OWNERS if len(label := name.replace(" ", "")) > 3
-) | {"apple", "google", "schwab"}
+    label for name in _OWNERS if len(label := name.replace(" ", "")) > 3 and name not in _SURNAMES
+) | {"google"}
 _DIGITS_AS_LETTERS = str.maketrans("01", "ol")
 
 
@@ -102,6 +103,10 @@ def brands_named(text: str) -> list[str]:
         for name in _BY_FIRST_WORD[word]
         if name in text or name in text.replace("-", " ").replace("_", " ")
     ]
+
+
+def is_surname(brand: str, name: str) -> bool:
+    return brand in _SURNAMES and not name.startswith(brand)
 
 
 def owns(label: str, brand: str) -> bool:

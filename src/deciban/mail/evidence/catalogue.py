@@ -8,6 +8,14 @@ _FAMILIES = (structure, deception, senders, links, lures, authentication)
 
 TESTS: dict[str, Test] = {name: test for family in _FAMILIES for name, test in family.TESTS.items()}
 
+# A forgery can copy a real message's text and From line, but then differs from it in these.
+ORIGIN_TESTS = frozenset(
+    name
+    for family in (deception, senders, links, lures)
+    for name in family.TESTS
+    if not name.startswith("LURE_")
+)
+
 
 def run_tests(facts: Facts) -> list[str]:
     """The names of the tests that fire, sorted."""

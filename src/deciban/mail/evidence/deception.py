@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .domains import is_address, registered_domain
-from .facts import MAX_LINKS, Facts
+from .facts import Facts
 from .named import Test
 
 TESTS = {
@@ -36,7 +36,7 @@ _CYRILLIC_OR_GREEK_WORD = re.compile("[а-яα-ω]{5}")
 _STYLED = re.compile("[\U0001d400-\U0001d7cb]{3}")
 _SPACED = re.compile(r"(?<![A-Za-z])[A-Za-z]([ ._*-])(?:[A-Za-z]\1){4}")
 _SHOWN_SITE = re.compile(r"(?:https?://|www\.)([a-z0-9.-]+\.[a-z]{2,})(?:[/?:]\S*)?", re.I)
-_FALSE_USER = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+[^/?#@:]*@", re.I)
+_FALSE_USER = re.compile(r"https?://[\w-]+\.[^/?#@:]*@", re.I)
 _PRIVATE_NETWORK = re.compile(r"(?:10|127|0|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.|\[?::1")
 _NAMED_ADDRESS = re.compile(r"\w@([\w-]+(?:\.[\w-]+)+)")
 
@@ -49,7 +49,7 @@ def run(facts: Facts) -> Iterator[str]:
         yield "HIDDEN_TEXT"
     name = facts.sender.name
     # Mailing lists rewrite the sender to "ann@a.org via Some List".
-    shown = _NAMED_ADDRESS.search(name) if "@" in name and " via " not in name else None
+    shown = _NAMED_ADDRESS.search(name, 0, 200) if "@" in name and " via " not in name else None
     if shown and facts.sender_domain:
         # A service that writes on someone's behalf sends the replies to them.
         honest = (facts.sender_domain, facts.reply_site.domain)
@@ -85,10 +85,10 @@ def _links(facts: Facts) -> set[str]:
     found = set()
     if any(is_address(host) and not _PRIVATE_NETWORK.match(host) for host in facts.link_hosts):
         found.add("LINK_TO_IP_ADDRESS")
-    for url, host, text in facts.message.links[:MAX_LINKS]:
+    for url, host, text in facts.message.links:
         if "@" in url and _FALSE_USER.match(url):
             found.add("LINK_USER_TRICK")
-        if host and "." in text and (shown := _SHOWN_SITE.fullmatch(text.strip())):
+        if host and "." in text and (shown := _SHOWN_SITE.fullmatch(text.strip()[:200])):
             site = registered_domain(shown[1].lower())
             # A sender's own click counter, or one that names the real target, is no trick.
             if registered_domain(host) not in (site, facts.sender_domain) and site not in url:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from email.utils import mktime_tz, parsedate_tz
+from itertools import islice
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from .providers import SHORTENERS
 from .standing import Standing
 from .views import readable
 
-MAX_LINKS = 200
+_MAX_HOSTS = 2000
+_LAST_TIMESTAMP = 253_402_300_799  # the end of the year 9999
 _NOBODY = Address("", "")
 _NOWHERE = Standing("", "")
-# Links to well-known sites can crowd out a doubtful one only in a text long enough to cite them.
+# Other links can crowd out a doubtful one only in a text long enough to cite them.
 _CHARACTERS_A_CITATION = 150
 _MAIN_SHARE = 0.12
 _MAX_CITATIONS_UNCOUNTED = 8
@@ -61,9 +63,8 @@ class Facts:
         self.undisclosed = "disclosed" in header("to")[:40].lower()
         self.to_many_or_nobody = self.undisclosed or self.recipient_count >= 10
 
-        hosts = [link.host for link in message.links[:MAX_LINKS] if link.host]
-        self.link_hosts = set(hosts)
-        self.main_sites = self._main_sites(hosts) if hosts else []
+        self.link_hosts = Counter([link.host for link in message.links if link.host])
+        self.main_sites = self._main_sites() if self.link_hosts else []
         self.leads_elsewhere = bool(self.sender_domain) and any(
             site.domain not in (self.sender_domain, self.reply_site.domain)
             for site in self.main_sites
@@ -77,20 +78,18 @@ class Facts:
         _, at, host = address.rpartition("@")
         return self.known.standing(host[-255:]) if at and host else _NOWHERE
 
-    def _main_sites(self, hosts: list[str]) -> list[Standing]:
+    def _main_sites(self) -> list[Standing]:
         """The doubtful sites that a message is about, as against those that it cites in passing."""
-        doubtful = [
-            site
-            for site in map(self.known.standing, hosts)
-            if not site.known or site.rented or site.domain in SHORTENERS
-        ]
-        if not doubtful:
-            return []
+        counts: Counter[str] = Counter()
+        doubtful = []
+        for host, count in islice(self.link_hosts.items(), _MAX_HOSTS):
+            site = self.known.standing(host[-255:])
+            if not site.known or site.rented or site.domain in SHORTENERS:
+                doubtful.append(site)
+                counts[site.domain] += count
         room = len(self.message.text) // _CHARACTERS_A_CITATION
-        citations = min(len(hosts) - len(doubtful) - _MAX_CITATIONS_UNCOUNTED, room)
-        needed = _MAIN_SHARE * (len(doubtful) + max(citations, 0))
-        counts = Counter(site.domain for site in doubtful)
-        return [site for site in set(doubtful) if counts[site.domain] >= needed]
+        citations = min(self.link_hosts.total() - _MAX_CITATIONS_UNCOUNTED, room)
+        return [site for site in doubtful if counts[site.domain] >= _MAIN_SHARE * citations]
 
 
 def _is_relayed(bounce_address: str) -> bool:
@@ -106,6 +105,7 @@ def first_address(field: str) -> Address:
 def _timestamp(date: str) -> int | None:
     try:
         parts = parsedate_tz(date[:100])
-        return mktime_tz(parts) if parts else None
+        seconds = mktime_tz(parts) if parts else None
     except (ValueError, OverflowError, IndexError):
         return None
+    return seconds if seconds is not None and abs(seconds) <= _LAST_TIMESTAMP else None

@@ -14,7 +14,7 @@ TESTS = {
     "LINK_THROWAWAY_DOMAIN": Test(1.8, "Leads to an unknown domain with a throwaway ending"),
     "LINK_CHEAP_DOMAIN": Test(0.7, "Leads to an unknown domain with a cheap ending"),
     "LINK_RANDOM_DOMAIN": Test(1.2, "Leads to a domain whose name looks made up at random"),
-    "LINK_FREE_HOSTING": Test(2.2, "Leads to a page on free or rented hosting"),
+    "LINK_FREE_HOSTING": Test(1.6, "Leads to a page on free or rented hosting"),
     "LINK_SHORTENED": Test(1.0, "A link shortener hides where it leads"),
     "LINK_NOT_THE_BRANDS": Test(
         1.5, "From a famous domain, but leads to an unknown or hidden site"
@@ -57,7 +57,7 @@ def _sites(facts: Facts) -> Iterator[str]:
         yield "LINK_CHEAP_DOMAIN"
     if any(site.random for site in sites):
         yield "LINK_RANDOM_DOMAIN"
-    if any(site.rented for site in sites):
+    if any(site.rented and site.domain != facts.sender_domain for site in sites):
         yield "LINK_FREE_HOSTING"
     if any(site.domain in providers.SHORTENERS for site in sites):
         yield "LINK_SHORTENED"

@@ -4,45 +4,29 @@ They are matched against the text view: lower case, with every digit written as 
 """
 
 PHRASES = {
-    "fortune": """next of kin|beneficiary|inheritance|late husband|late client|late father
-    |my late|deceased|unclaimed|barrister|consignment|diplomatic|diplomat|atm card|atm visa
-    |visa card|compensation|your fund|your funds|the fund|this fund|the sum of|total sum
-    |million dollars|million usd|million united|million us|million euros|million pounds
-    |united states dollars|us dollars|000,000.00|000,000 usd|western union|money gram|moneygram
-    |united nations|monetary fund|central bank|business proposal|investment proposal
-    |business transaction|mutual benefit|risk free|strictly confidential|your full name
-    |full names|home address|your country|in your country|contact him|contact me|get back to me
-    |kindly get back|urgent response|urgent reply|god bless|remain blessed|almighty|widow
-    |orphanage|orphanages|less privileged|cancer of|donation of|donated to you|bank draft
-    |trunk box|foreign partner|scam victims|your email address was|your email address has
-    |same surname|same last name|as a surprise|introduce myself|i am mr|i am mrs|i am dr
-    |my name is mr|my name is mrs|upon your response|your assistance|your cooperation
-    |private email|for more details reply|charity work|charity foundation|for charity|donating
-    |powerball|lottery winner|grant sum|the amount of|compensation fund|inheritance fund
-    |bank of africa|burkina faso|benin republic|nigeria|cote d'ivoire|ghana|syria|soldier
-    |sergeant|peacekeeping|i am contacting you|i am writing to you|i got your|your contact
-    |came across your|business partnership|business relationship|business deal|a deal|lucrative
-    |profitable|confidential business|trustworthy|honest person|reliable person|can i trust
-    |trust you|overseas|investor who|my client|attorney|auditor|bank manager|dormant|abandoned
-    |plane crash|terminal|months to live|serious illness|kindly reply|please reply
-    |reply for more|reply me|mail me|more details|acknowledgment of|in good health|occupation
-    |phone number|whatsapp|passport|your share|payment file|overdue payment|contract payment
-    |delivery agent|keep this confidential|beneficiario|bénéficiaire|héritage|erbschaft
-    |spende von|herencia|herança|eredità""",
-    "stranger": """dear friend|dear beloved|dearest one|dear beneficiary|dear sir/ma
-    |dear sir or madam|hello dear|hello friend|my dear friend|attention beneficiary
-    |attention dear|attention my dear|dear email user|dear account holder|dear user|email owner
+    "fortune": """next of kin|late client|barrister|atm card|atm visa|your fund|million dollars
+    |million usd|million united|million us|million euros|million pounds|united states dollars
+    |000,000.00|000,000 usd|western union|money gram|moneygram|monetary fund|business proposal
+    |investment proposal|mutual benefit|kindly get back|urgent reply|remain blessed|orphanage
+    |orphanages|less privileged|donated to you|trunk box|foreign partner|scam victims
+    |same surname|same last name|i am mr|i am mrs|my name is mr|my name is mrs
+    |upon your response|private email|for more details reply|charity foundation|powerball
+    |lottery winner|grant sum|compensation fund|inheritance fund|bank of africa|burkina faso
+    |benin republic|cote d'ivoire|peacekeeping|business deal|lucrative|confidential business
+    |honest person|reliable person|can i trust|investor who|plane crash|months to live
+    |reply for more|reply me|mail me|payment file|contract payment|delivery agent
+    |keep this confidential|spende von""",
+    "stranger": """dear friend|dear beloved|dearest one|dear beneficiary|hello dear
+    |attention beneficiary|attention dear|attention my dear|dear email user|email owner
     |dear winner|lucky winner|good day to you|greetings to you|compliment of the
-    |calvary greetings|dear sir,|hi dear|my dear,|dear one|sir/madam|sir/ma'am|sir/mam
-    |compliments of the|attn:|attention:|dear valued""",
+    |calvary greetings|sir/mam|compliments of the""",
     "prize": """you have won|you've won|you won|you have been selected|you've been selected
     |you have been chosen|you've been chosen|you are selected|you were selected|claim your
     |claim now|claim it|claim reward|your reward|your prize|free gift|mystery box|giveaway
-    |congratulations|congratulation|short survey|quick survey|complete the survey
-    |take the survey|start survey|exclusive reward|gift card|lottery|jackpot|free spins|casino
-    |welcome bonus|airdrop|connect your wallet|pay shipping|cover shipping|loyalty program
-    |a chance to receive|sie haben gewonnen|vous avez gagné|has ganado|você ganhou|hai vinto
-    |当選|中奖""",
+    |congratulations|short survey|quick survey|complete the survey|take the survey|start survey
+    |exclusive reward|gift card|lottery|jackpot|free spins|casino|welcome bonus|airdrop
+    |connect your wallet|pay shipping|cover shipping|loyalty program|a chance to receive
+    |sie haben gewonnen|vous avez gagné|has ganado|você ganhou|hai vinto|当選|中奖""",
     "threat": """will be suspended|has been suspended|temporarily suspended|account suspended
     |access suspended|will be deleted|permanently deleted|will be removed|will be closed
     |will be terminated|will be disabled|will be deactivated|has been locked|been blocked
@@ -58,7 +42,13 @@ PHRASES = {
     |shipping fee|seed phrase|recovery phrase|new delivery|incomplete address|unpaid toll
     |about to expire|billing information|payment details|secure message|konto wurde|gesperrt
     |compte a été|suspendu|cuenta ha sido|suspendida|bloqueada|sospeso|geblokkeerd|заблокирован
-    |本人確認|利用制限|利用を制限|利用停止|未納|異常|账户异常|停用""",
+    |本人確認|利用制限|利用を制限|利用停止|未納|異常|账户异常|停用|sera suspendu|sera bloqué
+    |mettre à jour vos|frais de livraison|confirmer vos|dernier avis|será suspendida
+    |será bloqueada|verifique su|actualice sus|gastos de envío|último aviso|será cancelado
+    |será bloqueado|regularize|evite multa|atualize seus|verrà sospeso|verrà bloccato
+    |in scadenza|rinnova subito|aggiorna i tuoi|bestätigen sie ihre|aktualisieren sie ihre
+    |letzte mahnung|zollgebühren|wird gesperrt|bevestig uw|zablokowane|dopłata|подтвердите
+    |будет заблокирован|assets are at risk|secure your wallet|scan the qr""",
     "cure": """weight loss|lose weight|belly fat|melts fat|melt fat|burn fat|fat burning
     |stubborn fat|pounds of fat|blood sugar|type 0 diabetes|reverse diabetes|neuropathy
     |nerve pain|joint pain|tinnitus|prostate|toenail fungus|memory loss|brain fog|erection
@@ -81,7 +71,8 @@ PHRASES = {
     |interest rate of|auto warranty|auto protection|life insurance|free quote|lower your
     |refinance|passive income|guaranteed profit|guaranteed returns|financial freedom
     |work from home|part time job|part-time job|per day|trading bot|loan amount|apply for a loan
-    |secret shopper|mystery shopper|investment opportunity|business opportunity""",
+    |secret shopper|mystery shopper|investment opportunity|business opportunity|пассивный доход
+    |без вложений|заработок|renda extra|ingresos pasivos|passives einkommen|revenu passif""",
     "pitch": """your website|first page of google|seo services|seo audit|rank higher|web design
     |website design|app development|guest post|backlinks|lead generation|email list
     |attendee list|attendees list|contact list|price list|send you a quote|send you a proposal
@@ -96,12 +87,31 @@ PHRASES = {
     |subscription""",
     "renewal brand": """norton|lifelock|life-lock|mcafee|geek squad|geeksquad|pay pal|webroot
     |windows defender|bitcoin purchase|btc""",
-    "hotline": """help desk|helpdesk|help line|helpline|hotline|toll free|toll-free|call us
-    |contact us at|reach us at|support team at|customer support|customer care|customer service
-    |support number|phone number|billing department|to cancel|not authorize|not authorise
-    |did not make|didn't make|unauthorized|refund""",
+    "hotline": """help desk|helpdesk|help line|helpline|hotline|toll free|toll-free|to cancel
+    |not authorize|not authorise|did not make|didn't make|unauthorized|refund""",
     "disclaimer": """this is an advertisement|this advertisement|this is not spam|to be removed
     |if you wish to unsubscribe|wish to no longer|no longer wish to receive
     |prefer not to receive|future mailings|opt out|opt-out|or write to|advertiser|trusted sender
     |verified sender""",
+    "fortune filler": """beneficiary|inheritance|late husband|late father|my late|deceased
+    |unclaimed|diplomatic|visa card|compensation|your funds|the fund|this fund|the sum of
+    |total sum|us dollars|united nations|central bank|business transaction|risk free
+    |strictly confidential|your full name|full names|home address|your country|contact him
+    |contact me|get back to me|urgent response|god bless|almighty|widow|cancer of|donation of
+    |bank draft|your email address was|your email address has|as a surprise|introduce myself
+    |i am dr|your assistance|your cooperation|charity work|for charity|donating|the amount of
+    |nigeria|ghana|syria|soldier|sergeant|i am contacting you|i am writing to you|i got your
+    |your contact|came across your|business partnership|business relationship|a deal|profitable
+    |trustworthy|trust you|overseas|my client|attorney|auditor|bank manager|dormant|abandoned
+    |terminal|serious illness|kindly reply|please reply|more details|acknowledgment of
+    |in good health|occupation|phone number|whatsapp|passport|your share|overdue payment
+    |beneficiario|bénéficiaire|héritage|herencia|herança|eredità|erbschaft|in your country
+    |diplomat|consignment""",
+    "impersonal": """dear sir/ma|dear sir or madam|dear user|dear sir,|sir/madam|sir/ma'am|attn:
+    |dear valued|dear account holder|hello friend|my dear friend|my dear,|hi dear""",
+    "contact": """call us|contact us at|reach us at|support team at|customer support
+    |customer care|customer service|support number|phone number|billing department""",
+    "favour": """are you available|quick favor|quick favour|a favor|gift cards|scratch the
+    |in a meeting|can't talk|cannot talk|direct deposit|my bank details|next payroll|your cell
+    |keep it between""",
 }

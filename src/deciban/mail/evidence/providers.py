@@ -68,6 +68,15 @@ MAILING_SERVICES = frozenset(
     paypalobjects.com microsoftonline.com""".split()
 )
 
+# Their customers' addresses are everywhere, though few people visit the sites.
+INTERNET_PROVIDERS = frozenset(
+    """btinternet.com talktalk.net ntlworld.com blueyonder.co.uk virginmedia.com sbcglobal.net
+    bellsouth.net verizon.net att.net comcast.net cox.net charter.net earthlink.net optonline.net
+    roadrunner.com rr.com frontier.com windstream.net shaw.ca sympatico.ca telus.net videotron.ca
+    bigpond.com optusnet.com.au xtra.co.nz wanadoo.fr neuf.fr alice.it tiscali.it arcor.de
+    bluewin.ch skynet.be telenet.be ziggo.nl kpnmail.nl telia.com docomo.ne.jp""".split()
+)
+
 
 def is_free_mail(domain: str) -> bool:
     return domain in FREE_MAIL or domain.partition(".")[0] in _FREE_MAIL_NAMES

@@ -26,24 +26,23 @@ TESTS = {
     "BRAND_IN_DOMAIN": Test(1.5, "An unknown sender or link domain borrows a brand's name"),
     "BRAND_FROM_ELSEWHERE": Test(1.5, "From a famous domain, but bounces go to a stranger"),
     "FREE_MAIL_AS_OFFICE": Test(1.2, "A free mailbox poses as a department or an official"),
-    "NAME_DECORATED": Test(2.0, "The sender's name is dressed up with symbols or underscores"),
+    "NAME_DECORATED": Test(2.0, "The sender's name is dressed up with symbols"),
+    "NAME_UNDERSCORED": Test(1.0, "The words of the sender's name are joined by underscores"),
     "NAME_IS_BAIT": Test(1.5, "The sender's name is a warning or an offer, not a name"),
 }
 
 _WORD = re.compile("[a-z]+")
 _OFFICE_WORDS = frozenset(
-    """support service services billing bank department dept helpdesk security payment payments
-    invoice order orders admin administrator federal fbi imf barrister ministry foundation fund
-    funds loan loans finance lottery mr mrs""".split()
+    """support billing bank department dept helpdesk security payment payments
+    invoice administrator federal fbi imf barrister ministry foundation fund
+    funds loan loans finance lottery""".split()
 )
 _BAIT_WORDS = frozenset(
     """congratulations congrats winner giveaway gift reward claim claims free offer urgent warning
     notice final declined expired trick hack secret relief affiliate partner partners quotes
     rates savings survey miracle breakthrough""".split()
 )
-_DECORATED = re.compile(
-    r"^\W{2}|[^\W_]_[^\W_]+_|[A-Za-z]_[A-Z]|#\w{4}|[\u2190-\u23ff\u2794-\u2bff]"
-)
+_DECORATED = re.compile(r"^\W{2}|#\w{4}|[\u2190-\u23ff\u2794-\u2bff]")
 
 
 def run(facts: Facts) -> Iterator[str]:
@@ -61,7 +60,7 @@ def run(facts: Facts) -> Iterator[str]:
 def _domains(facts: Facts) -> Iterator[str]:
     if strangers := [origin for origin in facts.origins if not origin.known]:
         # Mailing services take bounces at domains that nobody browses to.
-        if not facts.author.known:
+        if not facts.author.known and not facts.author.rented:
             yield "SENDER_UNKNOWN"
         if any(origin.rented for origin in strangers):
             yield "SENDER_RENTED_DOMAIN"
@@ -81,10 +80,14 @@ def _domains(facts: Facts) -> Iterator[str]:
 
 def _replies(facts: Facts) -> Iterator[str]:
     reply, site = facts.reply_to.email, facts.reply_site
-    if not reply or reply == facts.sender.email or reply in facts.message.header("to").lower():
+    if not reply or reply == facts.sender.email:
         return
-    # A list that rewrites the sender to "Ann via Potters" sends replies to Ann.
-    if site.free_mail and " via " not in facts.sender.name:
+    recipients = f"{facts.message.header('to')} {facts.message.header('cc')}".lower()
+    if reply in recipients:
+        return
+    # A list or well-known service that writes as "Ann via Potters" sends replies to Ann.
+    vouched = not facts.author_is_anyone or facts.sender.email in recipients
+    if site.free_mail and not (vouched and " via " in facts.sender.name):
         yield "REPLY_TO_FREE_MAIL"
     elif not site.known and site.domain != facts.author.domain:
         yield "REPLY_TO_STRANGER"
@@ -96,7 +99,7 @@ def _name(facts: Facts) -> Iterator[str]:
         return
     # Well-known firms do name each other: a bank's card, a shop's courier.
     if facts.author_is_anyone or author.famous:
-        claimed = brands.brands_named(name)
+        claimed = [b for b in brands.brands_named(name) if not brands.is_surname(b, name)]
         if claimed and not any(brands.owns(author.label, b) and author.known for b in claimed):
             yield "BRAND_IN_NAME"
     words = _WORD.findall(name)
@@ -106,3 +109,5 @@ def _name(facts: Facts) -> Iterator[str]:
         yield "NAME_IS_BAIT"
     if _DECORATED.search(facts.sender.name, 0, 100):
         yield "NAME_DECORATED"
+    elif "_" in name and "@" not in name:
+        yield "NAME_UNDERSCORED"

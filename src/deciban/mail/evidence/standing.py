@@ -35,7 +35,7 @@ def standing_of(host: str, known_domains: Container[str]) -> Standing:
         domain in providers.FREE_MAIL or domain in known_domains
     ):
         return Standing(domain, label, free_mail=True)
-    if domain in providers.MAILING_SERVICES:
+    if domain in providers.MAILING_SERVICES or domain in providers.INTERNET_PROVIDERS:
         return Standing(domain, label)
     rented = domain in providers.RENTED or is_rented(host) or host.endswith(providers.FILE_HOSTS)
     if not rented and (domain in known_domains or _INSTITUTION.search(host)):

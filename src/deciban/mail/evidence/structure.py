@@ -33,14 +33,14 @@ TESTS = {
     "HEADER_REPEATED": Test(1.0, "From, Subject or Date appears more than once"),
     "SUBJECT_MISSING": Test(0.8, "No subject"),
     "SUBJECT_CAPITALS": Test(1.0, "The subject is all in capitals"),
-    "SUBJECT_PADDED": Test(1.0, "The subject is padded with spaces or underscores"),
+    "SUBJECT_PADDED": Test(1.0, "The subject is padded with spaces"),
     "PRIORITY_HIGH": Test(0.3, "Marked as high priority"),
 } | {name: Test(0.4, description) for name, description in damage.DESCRIPTIONS.items()}
 
 _GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 _HOUR = 3600
-_VALID_ADDRESS = re.compile(r"[^\s@]+@[\w.-]+|mailer-daemon|postmaster|root")
-_PADDING = re.compile(r"\S {12,}\S|[^\W\d]_[^\W\d]+_[^\W\d]+_[^\W\d]")
+_VALID_ADDRESS = re.compile(r"[^\s@]+@[\w.-]+|mailer-daemon|postmaster|root|mail delivery.*|")
+_PADDING = re.compile(r"\S {12,}\S")
 
 
 def run(facts: Facts) -> Iterator[str]:
@@ -100,7 +100,7 @@ def _headers(facts: Facts) -> Iterator[str]:
     headers = message.headers
     if "from" not in headers:
         yield "FROM_MISSING"
-    elif facts.sender.email and not _VALID_ADDRESS.fullmatch(facts.sender.email):
+    elif not _VALID_ADDRESS.fullmatch(facts.sender.email or facts.sender_name):
         yield "FROM_MALFORMED"
     identifier = message.header("message-id")
     if not identifier:
@@ -113,7 +113,7 @@ def _headers(facts: Facts) -> Iterator[str]:
         yield "SUBJECT_MISSING"
     elif subject.isupper() and sum(map(str.isupper, subject)) >= max(8, len(subject) // 2):
         yield "SUBJECT_CAPITALS"
-    if ("_" in subject or "    " in subject) and _PADDING.search(subject):
+    if "    " in subject and _PADDING.search(subject):
         yield "SUBJECT_PADDED"
     if message.header("x-priority").startswith("1"):
         yield "PRIORITY_HIGH"

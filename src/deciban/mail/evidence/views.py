@@ -19,7 +19,10 @@ _ORIGIN_HEADERS = frozenset(
     "x-priority organization mime-version content-type content-transfer-encoding".split()
 )
 _RELAYS_READ = 4
+_FEW_WORDS = 40
+_FILLER = re.compile(r"[\W_]{8,}")
 _INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\ufe0f"
+_INVISIBLE += "\u115f\u1160\u2800\u3164\uffa0\U000e0000-\U000e007f"
 # Circled, full-width and mathematical letters and digits.
 _STYLED = "\u24b6-\u24e9\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff"
 _DISGUISED = re.compile(f"[{_INVISIBLE}{_STYLED}](?:(?<=[{_INVISIBLE}])[\\s{_INVISIBLE}]*)?")
@@ -42,12 +45,13 @@ def _undisguise(match: re.Match[str]) -> str:
 def text_view(message: Message) -> bytes:
     """The subject and the start of the visible text."""
     text = message.text
-    words = readable(f"{message.header('subject')[:300]} | {text[:TEXT_BYTES]}").split()
+    subject = readable(message.header("subject")[:300])
+    words = f"{subject} | {readable(text[:TEXT_BYTES])}".split()
     view = " ".join(words).encode()
-    if len(view) < TEXT_BYTES // 2 and len(text) > TEXT_BYTES:
-        # Blank filler came first.
-        rest = readable(text[TEXT_BYTES : 100 * TEXT_BYTES]).split(None, TEXT_BYTES // 2)
-        view += b" " + " ".join(rest)[:TEXT_BYTES].encode()
+    if len(text) > TEXT_BYTES and len(set(words[:200])) < _FEW_WORDS:
+        # Filler may have come first.
+        rest = _FILLER.sub(" ", readable(text[: 100 * TEXT_BYTES]))[:TEXT_BYTES]
+        view = " ".join(f"{subject} | {rest}".split()).encode()
     return view[:TEXT_BYTES].translate(_DIGITS_TO_ZERO)
 
 

@@ -10,8 +10,8 @@ Rules = dict[str, Declarations]  # by "tag", ".class", "tag.class" or "#id"
 UNKNOWN_COLOUR = "unknown()"
 _DECLARATION = re.compile(
     r";\s*+(display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?"
-    r"|(?:max-)?(?:height|width)|overflow(?:-[xy])?|position|left|top|text-indent"
-    r"|margin-(?:left|top))\s*+:\s*+([^;]{1,200})"
+    r"|(?:max-)?(?:height|width)|overflow(?:-[xy])?|position|left|top|text-indent|clip-path"
+    r"|transform|margin-(?:left|top))\s*+:\s*+([^;]{1,200})"
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 LENGTH = re.compile(r"([+-]?(?:\d{1,9}(?:\.\d*+)?|\.\d++))([a-z%]*)")

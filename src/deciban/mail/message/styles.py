@@ -56,10 +56,13 @@ _NAMED_COLOURS = {
 _TRANSPARENT = "transparent"
 _KEEPS_THE_COLOUR = {"", "inherit", "none", "unset", "currentcolor"}
 _CAN_REMOVE = {"display", "opacity", "position", "text-indent", "margin-left", "margin-top"} | {
+    "clip-path",
+    "transform",
     "overflow",
     "overflow-x",
     "overflow-y",
 }
+_SHRINKS_TO_NOTHING = ("inset(100%", "inset(50%)", "circle(0)", "scale(0)")
 _OFF_SCREEN = -500.0
 _SAME_COLOUR_DISTANCE = 18  # summed over red, green and blue
 
@@ -107,6 +110,9 @@ def _removes(style: Declarations) -> bool:
         elif name == "opacity":
             number = LENGTH.fullmatch(value)
             if number and float(number[1]) <= (5 if number[2] == "%" else 0.05):
+                return True
+        elif name in ("clip-path", "transform"):
+            if value.startswith(_SHRINKS_TO_NOTHING):
                 return True
         elif name.startswith("overflow"):
             sizes = (style.get(side, "") for side in ("height", "max-height", "width", "max-width"))

@@ -2,11 +2,13 @@
 
 import math
 import struct
+import zlib
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from deciban.linear.reversible import ReversibleLogistic
+from deciban.mail.evidence.catalogue import ORIGIN_TESTS
 from deciban.mail.evidence.extraction import GRAM_COUNT, TEXT_BITS, Evidence
 from deciban.mail.evidence.hashing import WORD_BITS
 
@@ -14,9 +16,9 @@ from . import word_odds
 
 # Short views are scaled as if they had this many n-grams, so that a few letters decide nothing.
 _MIN_GRAMS = 50
-# Evidence for a class of n messages is half believed with this + sqrt(n) of the other class.
+# Evidence for a class of n messages is half believed with this + 1.5 sqrt(n) of the other.
 _HALF_TRUST = 3
-_TRUST_FLOOR = 0.1
+_TRUST_FLOOR = 0.5
 
 # A near copy shares most of its smallest text n-grams (MinHash), compared in bands of three.
 _BANDS = 8
@@ -91,10 +93,11 @@ class Learned:
     def trust(self, margin: float) -> float:
         """Until ham has been seen, everything resembles the spam; and the other way round."""
         own, contrast = (self.spam, self.ham) if margin > 0 else (self.ham, self.spam)
-        return (contrast + _TRUST_FLOOR) / (contrast + _HALF_TRUST + math.sqrt(own))
+        half = _HALF_TRUST + 1.5 * math.sqrt(own)
+        return (contrast**2 + _TRUST_FLOOR) / (contrast**2 + half**2)
 
     def recall(self, evidence: Evidence) -> bool | None:
-        """The label of a remembered message from this sender with nearly this text."""
+        """The label of a remembered message of the same origin with nearly this text."""
         if not self._copies:
             return None
         votes = [vote > 0 for band in _bands(evidence) if (vote := self._copies.get(band))]
@@ -149,5 +152,6 @@ def _bands(evidence: Evidence) -> list[int]:
     text = evidence.grams[: evidence.view_ends()[0]]
     smallest = text.take(text.searchsorted(_BIN_STARTS), mode="wrap")
     bands = smallest.reshape(_BANDS, 3) @ _BAND_MIX
-    sender = evidence.sender * 0x1F3779B1
+    origin = " ".join([name for name in evidence.tests if name in ORIGIN_TESTS])
+    sender = zlib.crc32(origin.encode(), evidence.sender) * 0x1F3779B1
     return [(band << 3 | place) ^ sender for place, band in enumerate(bands.tolist())]
