@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
+from deciban.cluster import Cluster
 from deciban.errors import DecibanError
 
 from .card import Card, load_card, save_card
@@ -69,12 +70,15 @@ class Scorecard:
         result = data.set_axis(names_beside_added(list(data.columns)), axis=1)
         return result.assign(**{name: scored[name].to_numpy() for name in ADDED})
 
-    def score_file(self, data: Any, out: PathLike, **reading: Any) -> "Batch":
+    def score_file(
+        self, data: Any, out: PathLike, *, cluster: Cluster | None = None, **reading: Any
+    ) -> "Batch":
         """Like `score`, but streamed to a CSV, Excel or Parquet file."""
         from .batch import score_table
 
         check_destination(out, data)
-        return score_table(self.card, _open(data, self.card.columns, reading), out)
+        table = _open(data, self.card.columns, reading)
+        return score_table(self.card, table, out, cluster.map if cluster else map)
 
     def validate(
         self,

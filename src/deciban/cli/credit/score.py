@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from deciban.cli.parsing import add_examples, add_json_option, note
+from deciban.cli.parsing import add_cluster_option, add_examples, add_json_option, note
 
 from .options import add_card, add_data, add_policy, load, reading, show
 
@@ -14,6 +14,7 @@ def configure(parser: ArgumentParser) -> None:
         "--out", required=True, metavar="FILE", help=".csv, .tsv, .xlsx or .parquet"
     )
     add_json_option(parser)
+    add_cluster_option(parser)
     add_data(parser)
     add_policy(parser)
     add_examples(
@@ -32,7 +33,9 @@ def run(options: Namespace) -> None:
     from deciban.credit.text import cutoffs_text
 
     check_destination(options.out, options.card, options.reasons)
-    batch = load(options).score_file(options.data, options.out, **how_to_read)
+    batch = load(options).score_file(
+        options.data, options.out, cluster=options.cluster, **how_to_read
+    )
     if options.json:
         print(json.dumps(asdict(batch)))
     else:
