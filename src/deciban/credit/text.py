@@ -58,7 +58,7 @@ def summary_text(result: "Validation") -> str:
             f"Brier score {result.brier:.4f}; bad rate {_percent(result.bad_rate)}, "
             f"against {_percent(result.expected_bad_rate)} expected"
         )
-    lines.append(f"Stability (PSI) of the score {result.psi:.4f}: {_drift(result.psi)}")
+    lines.append(f"Stability (PSI) of the score {result.psi:.4f}: {drift(result.psi)}")
     return "\n".join(lines)
 
 
@@ -76,7 +76,7 @@ def validation_text(result: "Validation") -> str:
     drifts = [
         [
             f"{item.psi:.4f}",
-            _drift(item.psi),
+            drift(item.psi),
             f"{round(item.mean_change_in_points, 1) + 0:+}",
             item.column,
         ]
@@ -127,7 +127,7 @@ def cutoffs_text(cutoffs: "Sequence[Cutoff]", chosen: int) -> str:
     return "Cut-offs, with the bad rate among the approved\n" + _table(heads, rows)
 
 
-def _drift(psi: float) -> str:
+def drift(psi: float) -> str:
     return "stable" if psi < 0.1 else "some shift" if psi < 0.25 else "large shift"
 
 

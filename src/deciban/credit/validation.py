@@ -19,6 +19,7 @@ from .tables.columns import read_categories
 
 BANDS = 10
 MOST_GROUPS = 200
+SAME_ROWS = "These are the rows that the card was fitted on, so the figures flatter it."
 # Keeps the index finite when a bin is empty on one side.
 _SMALLEST_SHARE = 1e-4
 
@@ -178,7 +179,7 @@ def measure(
     good_rows = int(is_known.sum()) - bad_rows
     is_same_size = (good_rows + bad_rows, bad_rows) == (card.rows, card.bad_rows)
     if is_same_size and np.array_equal(np.unique(scores[is_known]), before.scores):
-        notes.append("These are the rows that the card was fitted on, so the figures flatter it.")
+        notes.append(SAME_ROWS)
     auc, known = weighted_auc(now.good, now.bad), (now.good + now.bad).sum()
     estimate = auc_interval(outcomes[is_known], -scores[is_known]) if is_even else None
     pd = probabilities(now.scores, card.scale).clip(1e-15, 1 - 1e-15)

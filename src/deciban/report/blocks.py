@@ -50,7 +50,7 @@ class Named(NamedTuple):
     """A cell with a description and, less boldly, its name. On a phone it gets a line to itself."""
 
     description: str
-    name: str
+    name: str = ""
 
 
 Cell = str | Bar | Named

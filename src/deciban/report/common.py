@@ -64,10 +64,11 @@ def learning_figure(
         chart.axes.set_ylim(-0.03 * top, 1.1 * top)
     chart.axes.set_xlim(left=0)
     chart.as_whole_numbers(chart.x)
+    gap = "A wide gap between the two means overfitting, and both lying high means underfitting. "
     return chart.figure(
         "Learning curve",
-        "Lower is better. A wide gap between the two means overfitting, and both lying high means "
-        f"underfitting. While the held-out curve falls, more {unit} will help. {diagnosis}",
+        f"Lower is better. {gap * bool(training)}While the held-out curve falls, more {unit} will "
+        f"help. {diagnosis}",
         data,
     )
 

@@ -21,7 +21,7 @@ from .text import chance, clipped, counted, estimated, fixed, interval, percent,
 
 _THUMBNAIL_SIDE = 160
 _MOST_IN_MATRIX = 20
-_MOST_CONFUSIONS, _PHOTOS_A_CONFUSION = 8, 4
+_MOST_CONFUSIONS, _PHOTOS_A_CONFUSION = 8, 3
 _MOST_MISLABELS, _MOST_UNSURE = 24, 16
 _MOST_CATEGORIES, _MOST_SKIPPED = 2000, 50
 

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from deciban.cli.parsing import add_examples, add_json_option, note
+from deciban.cli.reporting import add_report_option, save_report, wants_report
 
 from .options import add_data, add_policy, reading, share, show, with_policy
 
@@ -25,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--good", metavar="VALUE", help="its good values, if it has others to leave out", **many)
     add("--out", required=True, metavar="CARD.json", help="where to write the card")
     add_json_option(parser)
+    add_report_option(parser)
     add_data(parser)
 
     add = parser.add_argument_group("columns (each can be repeated)").add_argument
@@ -73,6 +75,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     how_to_read = reading(options)
+    has_report = wants_report(options, options.data, options.out, options.reasons)
     import msgspec
 
     from deciban.credit import Scorecard
@@ -109,6 +112,10 @@ def run(options: Namespace) -> None:
             note(f"Left out '{item.column}': {item.why}.")
     for text in (*development.notes, *scorecard.card.warnings):
         note(text)
+    if has_report:
+        from deciban.report.credit import development_page
+
+        save_report(development_page(scorecard), options)
 
 
 def _special(texts: list[str]) -> dict[str, list[str]]:

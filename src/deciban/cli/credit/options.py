@@ -21,6 +21,10 @@ def add_data(parser: ArgumentParser) -> None:
         "data", metavar="DATA", help="a CSV (also compressed), Excel or Parquet file"
     )
     add_jobs_option(parser)
+    add_reading(parser)
+
+
+def add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
         "reading the table (each is found from the file if not given)"
     )

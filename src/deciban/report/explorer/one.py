@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deciban.linear import Threshold, best_threshold
-from deciban.report.blocks import Figure, Table
+from deciban.report.blocks import Cell, Figure, Named, Table
 from deciban.report.charts import BLUE, ORANGE, Chart
 from deciban.report.text import clipped, counted, fixed, number, percent, quoted
 from deciban.scoring.metrics import auc
@@ -69,13 +69,15 @@ def ranked(data: Dataset) -> list[Feature]:
 
 
 def splits_table(splits: list[Split], data: Dataset, source: str) -> Table:
-    rows = []
+    rows: list[list[Cell]] = []
     for split in splits:
         feature = split.feature
         area = auc(data.labels[feature.known], feature.values[feature.known])
         power = fixed(area if area is None else max(area, 1 - area), 2)
-        rows.append([clipped(feature.name, 120), split.rule, f"{split.errors:,}", power])
-        rows[-1].append(percent(1 - split.rows / len(data.labels), 0))
+        gaps = percent(1 - split.rows / len(data.labels), 0)
+        rows.append(
+            [Named(clipped(feature.name, 120)), split.rule, f"{split.errors:,}", power, gaps]
+        )
     has_gaps = any(split.rows < len(data.labels) for split in splits)
     note = (
         f"Each threshold says {quoted(data.classes[1])} on the stated side. An AUC of 0.5 tells "

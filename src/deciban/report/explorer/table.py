@@ -41,7 +41,7 @@ def read_table(
             continue
         column = read_column(cells.gather(rows), table.decimal)
         if cause := unfit_because(column, is_kept=False):
-            notes.append(f"Left out {quoted(column.name)}: {cause}.")
+            notes.append(f"Left out {quoted(column.name)}: {cause.partition(',')[0]}.")
         else:
             features += _features(column)
             notes += [column.note] if column.note else []

@@ -38,7 +38,7 @@ class Plane:
         self.points = np.column_stack([x.placed[complete], y.placed[complete]])
         # Were one class much the commoner, the best line would often pass by all the points.
         classes = [np.flatnonzero(self.labels == label) for label in (False, True)]
-        each = min(_DRAWN_OF_EACH, *map(len, classes))
+        each = min(_DRAWN_OF_EACH, *(len(rows) - len(rows) // 4 for rows in classes))
         self.drawn = np.concatenate([sample(rows, each) for rows in classes])
         self.line = cache(self._line)
 
@@ -57,7 +57,7 @@ class Plane:
         margins = np.where(self.labels[self.drawn], 1, -1) * _scores(points, line)
         support = points[margins <= 1 + _SUPPORT_TOLERANCE]
         if line[:2].any():
-            chart.axes.plot(*support.T, "o", ms=8, mfc="none", mec=INK.colour, mew=0.5, alpha=0.35)
+            chart.axes.plot(*support.T, "o", ms=8, mfc="none", mec=INK.colour, mew=0.6, alpha=0.55)
             chart.key("Support vector", INK.colour, "ring")
         finding = self._draw(chart, line, "Separating line")
         for level, label in (-1, "Margin"), (1, ""):

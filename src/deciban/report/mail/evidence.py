@@ -20,7 +20,7 @@ def tests_table(tests: Mapping[str, Totals], counts: Confusion, data: str) -> Ta
     gaps = {
         name: totals.points[1] / sizes[1] - totals.points[0] / sizes[0]
         for name, totals in tests.items()
-        if name != "BASE"
+        if name != "BASE" and any(totals.points)
     }
     names = sorted(gaps, key=lambda name: -abs(gaps[name]))[:_MOST_TESTS]
     largest = max(map(abs, gaps.values()), default=0) or 1

@@ -49,7 +49,7 @@ def verdict_page(verdict: Verdict, mail: Mail, *, show_mail: bool = False) -> Pa
 
 
 def about_message(identity: list[tuple[str, str]], verdict: Verdict) -> list[Block]:
-    words = ", ".join(f"{clipped(word, 30)} {points:+.2f}" for word, points in verdict.words)
+    words = ", ".join(f"{clipped(word, 30)}\u00a0{points:+.2f}" for word, points in verdict.words)
     return [Facts([*identity, *[("Words", words)] * bool(words)])]
 
 
@@ -60,7 +60,7 @@ def points_table(verdict: Verdict, *, numbered: bool = False) -> Table:
     totals = np.cumsum([hit.points for hit in hits]).round(2)
     rows: list[list[Cell]] = [
         [
-            Named(f"{place}. " * numbered + clipped(hit.description), clipped(hit.name, 80)),
+            Named(f"{place}. " * numbered + clipped(hit.description), clipped(hit.name)),
             Bar(f"{points:+z.2f}", hit.points / largest),
         ]
         for place, (hit, points) in enumerate(zip(hits, np.diff(totals, prepend=0), strict=True), 1)
@@ -71,25 +71,26 @@ def points_table(verdict: Verdict, *, numbered: bool = False) -> Table:
 
 
 def _heaviest_first(verdict: Verdict) -> list[Hit]:
+    """Those that are worth nothing, or too many to list, share the last row."""
     hits = sorted(verdict.hits, key=lambda hit: -abs(hit.points))
-    if len(hits) <= _MOST_ROWS:
+    listed = min(_MOST_ROWS, sum(hit.points != 0 for hit in hits))
+    if len(rest := hits[listed:]) < 2:
         return hits
-    rest = hits[_MOST_ROWS - 1 :]
-    others = Hit(f"{len(rest)} tests", sum(hit.points for hit in rest), "All the others")
-    return [*hits[: _MOST_ROWS - 1], others]
+    names = ", ".join(hit.name for hit in rest)
+    return [*hits[:listed], Hit(names, sum(hit.points for hit in rest), f"{len(rest)} more tests")]
 
 
 def _waterfall(verdict: Verdict) -> Figure:
     points = np.array([hit.points for hit in _heaviest_first(verdict)])
     totals, rows = np.cumsum(points), np.arange(1, len(points) + 1)
     chart = Chart("Running total of points", "Row of the table")
-    for chosen, look, name in (points > 0, ORANGE, "spam"), (points <= 0, BLUE, "good mail"):
+    chart.axes.use_sticky_edges = False
+    for chosen, look, name in (points > 0, ORANGE, "spam"), (points < 0, BLUE, "good mail"):
         starts = (totals - points)[chosen]
         chart.axes.barh(rows[chosen], points[chosen], 0.6, starts, color=look.colour, alpha=0.4)
         chart.points(totals[chosen], rows[chosen], look, f"Speaks for {name}")
     chart.upright(verdict.threshold, "Threshold")
-    chart.axes.use_sticky_edges = False
-    chart.axes.set_yticks(rows[:: 1 + len(rows) // 14])
+    chart.axes.set_yticks(rows[points != 0][:: 1 + len(rows) // 14])
     chart.axes.invert_yaxis()
     return chart.figure(
         "How the points add up",
