@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from deciban import __version__
 from deciban.cli.mail.defaults import with_defaults
+from deciban.cli.parsing import note
 from deciban.errors import DecibanError
 
 USAGE_ERROR = 64
@@ -94,5 +95,7 @@ def with_rule_paths(options: Namespace) -> Namespace:
     preferences = options.prefspath or os.path.expanduser("~/.spamassassin/user_prefs")
     options.site_rules = [*options.site_rules, *filter(os.path.isfile, [preferences])]
     options.site_lines = [*options.pre, *options.cf]
+    if options.debug:
+        note(f"dbg: config: rules {options.rules}, site rules {options.site_rules}")
     options.config = os.devnull  # it has been read
     return options

@@ -58,13 +58,10 @@ def run(options: Namespace) -> int:
         for raw in _messages(options):
             sys.stdout.buffer.write(strip_verdicts(without_markup(raw)))
         return 0
-    options = with_rule_paths(options)
-    if options.debug:
-        note(f"dbg: config: rules {options.rules}, site rules {options.site_rules}")
     if options.lint:
-        return _lint(options)
+        return _lint(with_rule_paths(options))
     try:
-        spam_filter = open_filter(options)
+        spam_filter = open_filter(with_rule_paths(options))
     except DecibanError as error:
         note(f"deciban: the mail was passed on without a verdict. {error}")
         sys.stdout.buffer.writelines(map(strip_verdicts, _messages(options)))
