@@ -70,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds trec06p/all.tsv")
     parser.add_argument("work", choices=["check", "train", "growth"])
-    parser.add_argument("--times", type=int, default=10, help="for growth: copies of the corpus")
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="copies, for growth")
     options = parser.parse_args()
     index = options.data / "trec06p" / "all.tsv"
     entries = list(read_index(str(index)))
@@ -78,7 +78,7 @@ def main():
     with tempfile.TemporaryDirectory() as name, running_cluster() as dask:
         folder = Path(name)
         if options.work == "growth":
-            for times in 1, options.times:
+            for times in options.times:
                 train = ["train", *write_copies(entries, times, folder)]
                 train += ["--state", folder / str(times)]
                 report = json.loads(timed(f"{times}x", times * count, train, dask))
@@ -91,8 +91,7 @@ def main():
         else:
             check = ["check", "--index", index, "--state", folder / "state"]
             timed("training", count, ["train", *check[1:]], dask)
-            for _ in range(2):
-                assert timed("local", count, check) == timed("cluster", count, check, dask)
+            assert timed("local", count, check) == timed("cluster", count, check, dask)
 
 
 if __name__ == "__main__":

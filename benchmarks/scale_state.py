@@ -41,7 +41,7 @@ def distinct_mail(data, count):
 def tell(server, raw, spam):
     headers = f"Message-class: {'spam' if spam else 'ham'}\r\nSet: local\r\n"
     try:
-        return server.spamd("TELL", raw, headers=headers).startswith(b"SPAMD/1.1 0 ")
+        return b" 0 EX_OK" in server.spamd("TELL", raw, headers=headers)
     except OSError:
         return False
 

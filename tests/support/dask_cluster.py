@@ -12,6 +12,12 @@ from support.running_server import wait_for
 
 _DASK = [sys.executable, "-m", "dask"]
 _LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+# As in docs/scaling.md: Dask watches itself at a cost of 3% of a core for each process.
+_UNWATCHED = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+}
 
 
 class DaskCluster:
@@ -40,7 +46,7 @@ class DaskCluster:
         return (self.folder / "log").read_text().count("Registered to:")
 
     def _start(self, *arguments):
-        environment = os.environ | {"OMP_NUM_THREADS": "1", "TMPDIR": str(self.folder)}
+        environment = os.environ | _UNWATCHED | {"OMP_NUM_THREADS": "1", "TMPDIR": str(self.folder)}
         with (self.folder / "log").open("ab") as log:
             command = [*_DASK, *arguments, *_LOOPBACK]
             return subprocess.Popen(command, cwd=self.folder, env=environment, stderr=log)
