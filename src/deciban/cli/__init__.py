@@ -14,6 +14,7 @@ JOBS: Commands = {
     "mail": ("deciban.cli.mail", "filter spam"),
     "credit": ("deciban.cli.credit", "build, use and validate credit scorecards"),
     "image": ("deciban.cli.image", "sort product photos into categories"),
+    "explore": ("deciban.cli.explore", "chart the features of labelled mail or of any table"),
     "completion": ("deciban.cli.completion", "print a script for tab completion in a shell"),
 }
 _INTERRUPTED = 130

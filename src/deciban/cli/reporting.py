@@ -1,10 +1,8 @@
 """The option `--report`, which several commands share."""
 
 import os
-import tempfile
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deciban.errors import DecibanError
@@ -35,7 +33,7 @@ def wants_report(options: Namespace, *other_files: str | None) -> bool:
         if getattr(options, "show_mail", False):
             raise DecibanError("--show-mail says what a report may show. Add --report FILE.html.")
         return False
-    _check_destination(Path(options.report), [path for path in other_files if path])
+    _check_destination(options.report, [path for path in other_files if path])
     try:
         import_module("deciban.report.page")
         import_module("deciban.report.charts")
@@ -54,7 +52,11 @@ def save_report(page: "Page", options: Namespace) -> None:
     note(f"Wrote {options.report}.")
 
 
-def _check_destination(path: Path, other_files: list[str]) -> None:
+def _check_destination(name: str, other_files: list[str]) -> None:
+    import tempfile
+    from pathlib import Path
+
+    path = Path(name)
     cause = None
     if os.path.realpath(path) in map(os.path.realpath, other_files):
         cause = "this command already uses that file"

@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +17,7 @@ from .evidence.authentication import with_trusted_results
 from .evidence.identity import message_key
 from .evidence.views import text_view
 from .message import Message, parse
-from .model import THRESHOLD
+from .model import THRESHOLD, Model
 from .site import Site
 from .sources import Mail
 from .store import Database
@@ -155,9 +155,16 @@ class Filter:
         return self.site.train(Spool(self._labelled(messages)), settings)
 
     def evaluate(
-        self, labelled: Iterable[tuple[Raw, bool]], *, online: bool = False
+        self,
+        labelled: Iterable[tuple[Raw, bool]],
+        *,
+        online: bool = False,
+        watch: Callable[[Labelled, Verdict, Model], None] | None = None,
     ) -> "Evaluation":
-        """Score labelled mail. With `online`, a copy of the state learns each after scoring it."""
+        """Score labelled mail. With `online`, a copy of the state learns each after scoring it.
+
+        `watch` is called in order with each message, its verdict and the model that gave it.
+        """
         from .evaluation import Evaluation
 
         self.compile_rules()
@@ -170,6 +177,8 @@ class Filter:
             labels.append(message.spam)
             scores.append(verdict.score)
             probabilities.append(verdict.probability)
+            if watch:
+                watch(message, verdict, site.model)
             if online:
                 site.correct([message])
                 site.settle_if_due()

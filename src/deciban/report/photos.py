@@ -94,7 +94,7 @@ class _Album:
     def least_sure(self) -> Block:
         return Gallery(
             "The least sure",
-            "Even the likeliest category gets a low probability here. Such photos are often "
+            "Here the likeliest category gets the lowest probability. Such photos are often "
             "unclear, show several things, or belong in a category that is missing. Thumbnails "
             "are squared, as the model sees them.",
             self.data,

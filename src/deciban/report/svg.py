@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from hashlib import sha256
 from io import StringIO
+from itertools import count
 from xml.etree import ElementTree
 
 from markupsafe import Markup
@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 
 MARKER = "marker"
 
+# A page has one set of ids for all its charts.
+_CHART_NUMBERS = count()
 _EXCESS_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
 _ANCHOR = re.compile(r"text-anchor: \w+")
 
@@ -23,8 +25,7 @@ def inline_svg(figure: Figure) -> Markup:
         figure.savefig(saved, format="svg", transparent=True, metadata={"Date": None})
     root = ElementTree.fromstring(saved.getvalue())
     root.attrib = {"viewBox": root.attrib["viewBox"]}
-    # A page has one set of ids for all its charts.
-    prefix = f"c{sha256(saved.getvalue().encode()).hexdigest()[:6]}"
+    prefix = f"c{next(_CHART_NUMBERS)}"
     for element in root.iter():
         element.tag = _local(element.tag)
         element[:] = [child for child in element if _local(child.tag) not in ("metadata", "style")]

@@ -3,8 +3,10 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from itertools import islice
 
 from deciban.cli.parsing import add_examples, add_json_option, note, printable
+from deciban.cli.reporting import add_report_option, save_report, wants_report
 from deciban.errors import DecibanError
 from deciban.mail.sources import Mail, read_sources
 from deciban.mail.tagging import format_score
@@ -19,6 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help=SOURCE_HELP)
     add_index_option(parser)
     add_json_option(parser)
+    add_report_option(parser, of_mail=True)
     parser.add_argument(
         "--words", action="store_true", help="with --json, add the words that weighed most"
     )
@@ -37,6 +40,12 @@ def run(options: Namespace) -> int:
         messages = (mail for mail, _ in indexed_mail(options.index))
     else:
         messages = (mail for mail in read_sources(options.sources, note=note))
+    reported = []
+    if wants_report(options, options.index, *options.sources):
+        reported = list(islice(messages, 2))
+        if len(reported) != 1:
+            raise DecibanError("--report draws one message's verdict. For many, use `mail eval`.")
+        messages = (mail for mail in reported)
     spam_filter = open_filter(options)
     if options.sources != ["-"]:  # that one may be on its way to a mailbox
         spam_filter.compile_rules()
@@ -55,6 +64,11 @@ def run(options: Namespace) -> int:
         sys.stdout.write(text)
         checked += 1
         caught += spam
+    for mail in reported:
+        from deciban.report.mail import verdict_page
+
+        verdict = spam_filter.check(mail, explain=options.show_mail)
+        save_report(verdict_page(verdict, mail, show_mail=options.show_mail), options)
     if not checked:
         note("No messages were found.")
     return int(options.exit_code and caught > 0)

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from deciban.cli.parsing import add_examples, add_json_option
+from deciban.cli.reporting import add_report_option, save_report, wants_report
 
 from .options import add_common_options, add_labelled_options, labelled_mail, open_filter
 
@@ -16,12 +17,23 @@ def configure(parser: ArgumentParser) -> None:
         help="learn each message after scoring it, in a copy of the state",
     )
     add_json_option(parser)
+    add_report_option(parser, of_mail=True)
     add_common_options(parser)
     add_examples(parser, "deciban mail eval --ham last-week/good --spam last-week/junk")
     parser.set_defaults(run=run)
 
 
 def run(options: Namespace) -> None:
-    messages = labelled_mail(options)
-    evaluation = open_filter(options).evaluate(messages, online=options.online)
+    messages, gatherer = labelled_mail(options), None
+    if wants_report(options, options.index, *options.ham, *options.spam):
+        from deciban.report.mail import Gatherer, evaluation_page
+
+        gatherer = Gatherer(show_mail=options.show_mail)
+        messages = gatherer.passing(messages)
+    spam_filter = open_filter(options)
+    watch = gatherer.watch if gatherer else None
+    evaluation = spam_filter.evaluate(messages, online=options.online, watch=watch)
     print(json.dumps(evaluation.to_json()) if options.json else evaluation.to_text())
+    if gatherer:
+        page = evaluation_page(spam_filter, evaluation, gatherer, online=options.online)
+        save_report(page, options)

@@ -52,6 +52,11 @@ def add_index_option(parser: ArgumentParser) -> None:
 
 
 def add_labelled_options(parser: ArgumentParser) -> None:
+    add_labelled_mail(parser)
+    parser.add_argument("--from-scratch", action="store_true", help="leave the shipped model out")
+
+
+def add_labelled_mail(parser: ArgumentParser) -> None:
     add_index_option(parser)
     for label, what in ("ham", "good mail"), ("spam", "spam"):
         parser.add_argument(
@@ -62,7 +67,6 @@ def add_labelled_options(parser: ArgumentParser) -> None:
             metavar="SOURCE",
             help=f"{what}: {SOURCE_HELP}",
         )
-    parser.add_argument("--from-scratch", action="store_true", help="leave the shipped model out")
 
 
 def open_filter(options: Namespace) -> "Filter":

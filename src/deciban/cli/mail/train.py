@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from deciban.cli.parsing import add_examples, add_json_option
+from deciban.cli.reporting import add_report_option, save_report, wants_report
 
 from .options import add_common_options, add_labelled_options, labelled_mail, open_filter
 
@@ -27,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
         help="share of good mail that 5.0 points may flag (default: 0.25)",
     )
     add_json_option(parser)
+    add_report_option(parser, of_mail=True)
     add_common_options(parser)
     add_examples(parser, "deciban mail train --ham ~/Maildir --spam ~/Maildir/.Junk")
     parser.set_defaults(run=run)
@@ -37,8 +39,16 @@ def percentage(text: str) -> float:
 
 
 def run(options: Namespace) -> None:
-    messages = labelled_mail(options)
-    training = open_filter(options).train(
+    messages, gatherer = labelled_mail(options), None
+    if wants_report(options, options.index, *options.ham, *options.spam):
+        from deciban.report.mail import Gatherer, training_page
+
+        gatherer = Gatherer(show_mail=options.show_mail, awaits_verdicts=False)
+        messages = gatherer.passing(messages)
+    spam_filter = open_filter(options)
+    training = spam_filter.train(
         messages, loss=options.loss, penalty=options.penalty, budget=options.budget
     )
     print(json.dumps(training.to_json()) if options.json else training.to_text())
+    if gatherer:
+        save_report(training_page(spam_filter, training, gatherer), options)

@@ -91,7 +91,7 @@ def validation_page(scorecard: Scorecard, result: Validation) -> Page:
     ]
     elsewhere = (
         "The loss by iteration and the learning curve need the development rows, which a card "
-        "does not keep. They are in the report of `deciban credit fit`."
+        "does not keep. They are in the report of “deciban credit fit”."
     )
     sections = [
         Section("The data", [Facts(facts), left_out_block(card)]),

@@ -67,6 +67,7 @@ class Feature:
             steps = (1, 3) if high - low < 3 else (1,)
             powers = range(0, int(high) + 1, 1 + int(high - low) // 6)
             ticks = np.array([0, *(step * 10.0**power for power in powers for step in steps)])
+            ticks = ticks[(ticks != 1) | (high - low < 4)]  # which would touch the 0
             ticks = ticks[(low <= self.place(ticks)) & (self.place(ticks) <= high)]
             axis.set_ticks(self.place(ticks), list(map(tick_text, ticks)))
 
@@ -92,6 +93,11 @@ class Dataset:
                 )
         if not any(feature.varies for feature in self.features):
             raise DecibanError(f"No feature differs between the {self.unit}s: nothing to explore.")
+
+    @property
+    def members(self) -> list[np.ndarray]:
+        """The rows of each class."""
+        return [np.flatnonzero(self.labels == label) for label in (False, True)]
 
     def feature(self, name: str) -> Feature:
         found = self.features[named(name, [feature.name for feature in self.features])]

@@ -9,9 +9,10 @@ from deciban.report.charts import GUIDE, INK, SERIES, Chart
 from deciban.report.text import clipped, counted
 from deciban.scoring.metrics import Confusion
 
-from .dataset import Dataset, Feature, sample
+from .dataset import FEWEST_OF_EACH, Dataset, Feature, sample
+from .one import ranked
 
-MOST_FEATURES = 30
+_MOST_FEATURES = 30
 _MOST_ROWS, _FEWEST_OF_EACH = 4000, 50
 _FOLDS = 5
 # Standardised values are cut off here, so that one wild cell cannot set a weight.
@@ -19,10 +20,10 @@ _WILDEST = 6
 
 
 class Together:
-    def __init__(self, data: Dataset, features: list[Feature]) -> None:
-        self.data, self.features = data, features[:MOST_FEATURES]
-        share = _MOST_ROWS / len(data.labels)
-        classes = [np.flatnonzero(data.labels == label) for label in (False, True)]
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.features, classes = _features_and_rows(data)
+        share = _MOST_ROWS / sum(map(len, classes))
         parts = [sample(rows, max(_FEWEST_OF_EACH, round(share * len(rows)))) for rows in classes]
         rows = np.concatenate(parts)
         self.y, self.X = data.labels[rows], _standardised(self.features, rows)
@@ -102,6 +103,15 @@ class Together:
             f"{counted(len(self.features), 'feature')}.",
             f"Data: {self.rows}, each judged by models that were not trained on it.",
         )
+
+
+def _features_and_rows(data: Dataset) -> tuple[list[Feature], list[np.ndarray]]:
+    """Rows that picked the features are set aside: they would flatter any model of them."""
+    features, classes = [f for f in data.features if f.varies], data.members
+    if len(features) > _MOST_FEATURES and min(map(len, classes)) >= 2 * FEWEST_OF_EACH:
+        picking = [sample(rows, len(rows) // 3) for rows in classes]
+        features, classes = ranked(data, picking), list(map(np.setdiff1d, classes, picking))
+    return features[:_MOST_FEATURES], classes
 
 
 def _standardised(features: list[Feature], rows: np.ndarray) -> np.ndarray:

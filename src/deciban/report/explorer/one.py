@@ -44,6 +44,8 @@ class Split:
     def rule(self) -> str:
         if not self.helps:
             return "none helps"
+        if self.feature.is_yes_or_no:
+            return "1 (yes)" if self.threshold.above else "0 (no)"
         # As few digits as leave every row on its side.
         cut, values = self.threshold.value, self.feature.values
         above = np.count_nonzero(values > cut)
@@ -54,11 +56,12 @@ class Split:
         return f"{'above' if self.threshold.above else 'up to'} {text}"
 
 
-def ranked(data: Dataset) -> list[Feature]:
-    """Those that vary, the most telling first. AUC ranks them, since error counts often tie."""
-    rows = np.concatenate(
-        [sample(np.flatnonzero(data.labels == label), _ROWS_TO_RANK // 2) for label in (0, 1)]
-    )
+def ranked(data: Dataset, classes: list[np.ndarray]) -> list[Feature]:
+    """Those that vary, the most telling first, judged on these rows of each class.
+
+    AUC ranks them, since error counts often tie.
+    """
+    rows = np.concatenate([sample(members, _ROWS_TO_RANK // 2) for members in classes])
 
     def power(feature: Feature) -> float:
         known = rows[feature.known[rows]]
@@ -114,8 +117,8 @@ def histogram(split: Split, data: Dataset, source: str) -> Figure:
     if cut is not None:
         chart.upright(cut, "Best threshold")
         finding = (
-            f"The best threshold says {quoted(data.classes[1])} {split.rule} and makes {errors}, "
-            f"against {split.blind_errors:,} for always naming the commoner class."
+            f"The best threshold says {quoted(data.classes[1])} where it is {split.rule}. That "
+            f"makes {errors}, against {split.blind_errors:,} for always naming the commoner class."
         )
     if np.ptp(edges) > 3:
         chart.as_whole_numbers(chart.x)

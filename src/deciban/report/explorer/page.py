@@ -19,7 +19,7 @@ _MOST_HISTOGRAMS = 12
 @chart_style()
 def explorer_page(data: Dataset, names: Sequence[str] = ()) -> Page:
     """`names` are up to two features to draw. The most telling stand in for those not given."""
-    order = ranked(data)
+    order = ranked(data, data.members)
     named = [data.feature(name) for name in names]
     usual = [feature for name in data.usual_pair for feature in order if feature.name == name]
     clearest = sorted(order, key=lambda feature: (feature.is_yes_or_no, feature.is_coarse))
@@ -42,7 +42,7 @@ def explorer_page(data: Dataset, names: Sequence[str] = ()) -> Page:
     # A line that is a hair from its optimum draws the same.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         sections += _pair_sections(data, pair, clearest)
-        together = Together(data, order)
+        together = Together(data)
         sections.append(Section("Which features to keep", together.path_blocks()))
         sections.append(Section("A logistic model of them all", together.model_blocks()))
     positives, counts = int(data.labels.sum()), together.counts

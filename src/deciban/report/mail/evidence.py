@@ -48,22 +48,23 @@ def tests_table(tests: Mapping[str, Totals], counts: Confusion, data: str) -> Ta
 
 
 def learned_points_table(model: Model, data: str) -> Table:
-    points = {name: value for name, value in model.points.tests.items() if name in model.tests}
-    names = sorted(points, key=lambda name: -abs(points[name]))[:_MOST_TESTS]
-    largest = max(map(abs, points.values()), default=0) or 1
+    points, tests = model.points.tests, model.tests
+    moved = {name: abs(points[name] - tests[name].points) for name in points if name in tests}
+    names = sorted(moved, key=lambda name: -moved[name])[:_MOST_TESTS]
+    largest = max((abs(points[name]) for name in names), default=0) or 1
     return Table(
-        "The tests that are worth most",
+        "The tests that learning moved most",
         ["Test", "Points", "Stated points"],
         [
             [
-                Named(clipped(model.tests[name].description), clipped(name, 80)),
+                Named(clipped(tests[name].description), clipped(name, 80)),
                 Bar(f"{points[name]:+z.2f}", points[name] / largest),
-                f"{model.tests[name].points:+z.2f}",
+                f"{tests[name].points:+z.2f}",
             ]
             for name in names
         ],
-        "Positive points speak for spam. Learning starts from the stated points and never "
-        "changes their sign.",
+        "Positive points speak for spam. A test keeps its stated points until mail, here or in "
+        "the shipped model, gives cause to move them.",
         data,
     )
 

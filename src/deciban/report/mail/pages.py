@@ -77,7 +77,7 @@ def training_page(spam_filter: Filter, training: Training, gatherer: Gatherer) -
     sections, warnings = [Section(_LEARNING, _learning_blocks(summary))], []
     headlines = [(f"{training.ham + training.spam:,}", "messages learned")]
     if result:
-        conclusion += _outcome(result)
+        conclusion.append(_outcome(result)[0])
         headlines += _headlines(result)[1:]
         data = (
             f"Data: {counted(len(result.labels), 'training message')}, each scored before its "
@@ -86,8 +86,8 @@ def training_page(spam_filter: Filter, training: Training, gatherer: Gatherer) -
         sections += score_sections(result, data)
         warnings.append(
             "These figures are a little hopeful, since the points and threshold were fitted to "
-            "the same mail. For a fair measure, and the worst mistakes, run `deciban mail eval "
-            "--report` on other mail."
+            "the same mail. For a fair measure, and the worst mistakes, run “deciban mail eval "
+            "--report” on other mail."
         )
     if training.converged is False:
         warnings.append("The fit did not converge. Train again with --loss logistic --penalty l2.")
@@ -132,7 +132,7 @@ def _headlines(result: Evaluation) -> list[tuple[str, str]]:
 def _learning_blocks(summary: dict[str, Any] | None) -> list[Block]:
     if not summary:
         text = (
-            "This filter has not been through `deciban mail train`, so it has no loss by "
+            "This filter has not been through “deciban mail train”, so it has no loss by "
             "iteration and no learning curve to show. Train it, or evaluate with --online to "
             "watch it learn."
         )

@@ -85,14 +85,13 @@ def _roc(result: Evaluation, roc: metrics.Roc, data: str) -> Figure:
     edge = min(0.01, 0.5 / counts.negatives)
     flagged, caught = np.maximum(roc.false_positive_rate, edge), roc.true_positive_rate
     chart = Chart("False positives: good mail flagged (log)", "Spam caught")
-    first = np.flatnonzero(flagged == edge)[-1]
-    chart.line(flagged[first:], caught[first:], BLUE, "Every threshold")
+    chart.line(flagged, caught, BLUE, "Every threshold")
     here = max(counts.false_positives / counts.negatives, edge)
     label = f"At {result.threshold:g} points"
     recall = counts.true_positives / counts.positives
     chart.points([here], [recall], INK, label)
     chart.logarithmic(chart.x, edge, 1)
-    lowest = max(0, np.floor(10 * min(caught[first], recall) - 0.2) / 10)
+    lowest = max(0, np.floor(10 * min(caught[flagged == edge][-1], recall) - 0.2) / 10)
     chart.axes.set_ylim(lowest, 1 + (1 - lowest) / 40)
     chart.as_percent(chart.x, chart.y)
     return chart.figure(
