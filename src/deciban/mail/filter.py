@@ -27,6 +27,7 @@ from .verdict import Verdict
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation
+    from .personal import Person
     from .rules.ruleset import RuleSet
     from .training.diagnosis import Training
 
@@ -80,6 +81,24 @@ class Filter:
         self.jobs = jobs
         self.trusted_servers = frozenset(name.lower() for name in trusted_servers)
         self._refreshed = time.monotonic()
+        self.person: Person | None = None
+
+    def for_user(self, name: str) -> "Filter":
+        """A filter that shares this one's model, adds the user's layer, and teaches only that."""
+        from .personal import Person
+
+        return self.for_person(Person(self.site.database, name))
+
+    def for_person(self, person: "Person | None") -> "Filter":
+        personal = Filter.__new__(Filter)  # a server does this for each message: copy.copy is slow
+        personal.__dict__.update(self.__dict__, person=person)
+        return personal
+
+    def scratch_copy(self) -> "Filter":
+        """A filter whose learning vanishes with the process."""
+        scratch = self.for_person(None)
+        scratch.site = self._site(self.site.database.scratch_copy())
+        return scratch.for_user(self.person.name) if self.person else scratch
 
     def check(
         self, raw: Raw, delivery: Delivery | None = None, *, explain: bool = False
@@ -89,13 +108,26 @@ class Filter:
         model = self.site.model
         message = parse(_bytes(raw))
         evidence = self._evidence(_bytes(raw), message, delivery)
-        verdict = model.verdict(evidence)
+        verdict = self.judge(message, evidence)
         if self.rules and self._marking and self._marking.reads_message:
             verdict.tags = self._marking.tags_of(self.rules.scan(_bytes(raw), delivery))
         if explain:
             from .model.explanation import heaviest_words
 
             verdict.words = heaviest_words(model, text_view(message), evidence)
+        return verdict
+
+    def examine(self, raw: Raw) -> tuple[Message, Evidence]:
+        """The message as it was before any filter marked it up, and its evidence."""
+        original = _original(raw)
+        message = parse(original)
+        return message, self._evidence(original, message)
+
+    def judge(self, message: Message, evidence: Evidence) -> Verdict:
+        model = self.site.model
+        verdict = model.verdict(evidence)
+        if self.person:
+            self.person.layer.adjust(verdict, model, message, evidence)
         return verdict
 
     def lookups(self, raw: Raw, delivery: Delivery | None = None) -> set[tuple[str, str]]:
@@ -119,7 +151,12 @@ class Filter:
         Now and then all stored messages are learned again in order, which takes a while. Pass
         `settle=False` to leave that to a later `site.settle_if_due()`.
         """
-        labelled = self._labelled((raw, spam) for raw in _each(messages))
+        pairs = ((raw, spam) for raw in _each(messages))
+        if self.person:
+            from .personal.teaching import teach
+
+            return Changed(*teach(self, self.person, pairs))
+        labelled = self._labelled(pairs)
         changed = examined = 0
         for batch in batches(labelled, _CORRECTIONS_A_TRANSACTION, lambda _: 0, 1):
             changed += self.site.correct(batch)
@@ -131,6 +168,8 @@ class Filter:
     def forget(self, messages: Raw | Iterable[Raw], *, settle: bool = True) -> Changed:
         """Undo the learning of one message or many."""
         keys = [message_key(parse(_original(raw))) for raw in _reading(_each(messages))]
+        if self.person:
+            return Changed(self.person.forget(keys), len(keys))
         forgotten = self.site.forget(keys)
         if settle:
             self.site.settle_if_due()
@@ -149,6 +188,7 @@ class Filter:
         """Make a new model from this mail and all corrections. In `labelled`, True is spam."""
         from .training.fitting import Settings
 
+        self._refuse_for_a_user()
         self.compile_rules()
         settings = Settings(loss, penalty, budget, self.from_scratch)
         messages = chain(labelled, ((raw, False) for raw in ham), ((raw, True) for raw in spam))
@@ -168,6 +208,10 @@ class Filter:
         from .evaluation import Evaluation
 
         self.compile_rules()
+        if self.person:
+            from .personal.teaching import evaluate
+
+            return evaluate(self, self.person, labelled, online, watch)
         site = self.site
         if online:
             site = self._site(site.database.scratch_copy())
@@ -207,14 +251,21 @@ class Filter:
 
     def rollback(self) -> None:
         """Return to the model before the last `train` or `rollback`."""
+        self._refuse_for_a_user()
         self.site.rollback()
 
     def status(self) -> dict[str, Any]:
-        return self.site.status()
+        return self.site.status() | ({"user": self.person.status()} if self.person else {})
 
     def refresh(self) -> None:
         self._refreshed = time.monotonic()
         self.site.refresh()
+        if self.person:
+            self.person.refresh()
+
+    def _refuse_for_a_user(self) -> None:
+        if self.person:
+            raise DecibanError("That would change every user's model. A user's filter has `learn`.")
 
     def _refresh_if_due(self) -> None:
         wait = self.refresh_seconds

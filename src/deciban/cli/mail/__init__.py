@@ -14,6 +14,8 @@ COMMANDS: Commands = {
     "eval": (f"{__name__}.evaluate", "measure the filter on labelled mail"),
     "status": (f"{__name__}.state:configure_status", "show what has been learned"),
     "rollback": (f"{__name__}.state:configure_rollback", "return to the previous model"),
+    "user": (f"{__name__}.user", "set, export or delete what is held on one user"),
+    "imap": (f"{__name__}.imap", "filter an IMAP account, and learn from its owner's moves"),
     "tests": (f"{__name__}.tests", "list the named tests and their points"),
     "rules": (f"{__name__}.rules", "check, compile, measure and export rule files"),
     "replay": (f"{__name__}.replay", "list where verdicts differ from SpamAssassin's on its mail"),

@@ -45,6 +45,12 @@ def add_common_options(parser: ArgumentParser) -> None:
     add_jobs_option(parser)
 
 
+def add_user_option(parser: ArgumentParser, *, required: bool = False) -> None:
+    # Not stored as `user`, which for `serve` is the Unix account.
+    purpose = "whose personal layer to use, on top of the site's model"
+    parser.add_argument("--user", dest="person", metavar="NAME", required=required, help=purpose)
+
+
 def add_index_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--index", metavar="FILE", help="lines of 'ham PATH' or 'spam PATH', relative to FILE"
@@ -89,7 +95,8 @@ def open_filter(options: Namespace) -> "Filter":
     ):
         more = f" and {len(errors) - 1} more: see `deciban mail rules lint`" * (len(errors) > 1)
         note(f"deciban: left out of the rules: {errors[0]}{more}")
-    return spam_filter
+    person = getattr(options, "person", None)
+    return spam_filter if person is None else spam_filter.for_user(person)
 
 
 def indexed_mail(index: str) -> Iterator[tuple[Mail, bool]]:

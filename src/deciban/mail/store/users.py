@@ -18,7 +18,7 @@ class UserRow(NamedTuple):
     name: str
     change: int  # the change that last wrote this row
     preferences: str  # JSON
-    corrections: bytes  # records of `personal.layer.CORRECTION`, oldest first
+    corrections: bytes  # records of `personal.sketch.CORRECTION`, oldest first
 
 
 class UserLedger:

@@ -1,0 +1,192 @@
+"""`deciban mail user`."""
+
+import json
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli.parsing import (
+    Commands,
+    add_commands,
+    add_examples,
+    add_json_option,
+    note,
+    printable,
+)
+from deciban.errors import DecibanError
+
+from .defaults import with_defaults
+from .options import add_common_options, add_user_option
+
+if TYPE_CHECKING:
+    from deciban.mail.filter import Filter
+    from deciban.mail.personal import Person, Preferences
+    from deciban.mail.sources import Mail
+    from deciban.mail.store import Database
+
+COMMANDS: Commands = {
+    "set": (f"{__name__}:configure_set", "change a user's threshold, welcome list and block list"),
+    "export": (f"{__name__}:configure_export", "print everything held on a user, as JSON"),
+    "delete": (f"{__name__}:configure_delete", "delete everything held on a user"),
+    "list": (f"{__name__}:configure_list", "name the users"),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_commands(parser, COMMANDS)
+
+
+def configure_set(parser: ArgumentParser) -> None:
+    parser.add_argument("--threshold", metavar="POINTS", help="spam from here on, or `site`")
+    for option, effect in (
+        ("--welcome", "take this address's or domain's mail as good"),
+        ("--block", "take it as spam"),
+        ("--unlist", "take it off either list"),
+    ):
+        parser.add_argument(
+            option, action="append", default=[], metavar="SENDER", help=f"{effect} (repeatable)"
+        )
+    _add_shared(parser, change)
+    add_examples(
+        parser,
+        "deciban mail user set --user ann --threshold 6.5",
+        "deciban mail user set --user ann --welcome bo@example.org --block shop.example",
+    )
+
+
+def configure_export(parser: ArgumentParser) -> None:
+    _add_shared(parser, export)
+
+
+def configure_delete(parser: ArgumentParser) -> None:
+    _add_shared(parser, delete)
+
+
+def configure_list(parser: ArgumentParser) -> None:
+    _add_shared(parser, show_names)
+
+
+def _add_shared(parser: ArgumentParser, run: Any) -> None:
+    if run is not show_names:
+        add_user_option(parser, required=True)
+    add_json_option(parser)
+    add_common_options(parser)
+    parser.set_defaults(run=run)
+
+
+def change(options: Namespace) -> None:
+    person = _person(options)
+
+    def changed(old: "Preferences") -> "Preferences":
+        new = old.with_lists(options.welcome, options.block, options.unlist)
+        return new if options.threshold is None else new.with_threshold(_points(options.threshold))
+
+    if options.threshold is not None or options.welcome or options.block or options.unlist:
+        person.prefer(changed)
+    status = person.status()
+    print(json.dumps(status) if options.json else describe_user(status))
+
+
+def export(options: Namespace) -> None:
+    from deciban.mail.imap.journal import Journal
+    from deciban.mail.imap.places import journals_of
+
+    person = _person(options)
+    held, accounts = person.export(), []
+    for path in journals_of(person.database, person.name):
+        with closing(Journal(path, as_scratch_copy=True)) as journal:
+            accounts.append(journal.export())
+    print(json.dumps(held | {"imap_accounts": accounts}, indent=None if options.json else 2))
+
+
+def delete(options: Namespace) -> None:
+    from deciban.mail.imap.places import journals_of
+
+    person = _person(options)
+    journals = journals_of(person.database, person.name)
+    was_held = person.delete() or bool(journals)
+    for journal in journals:
+        for path in journal.parent.glob(f"{journal.stem}.*"):
+            path.unlink(missing_ok=True)
+    if options.json:
+        print(json.dumps({"user": person.name, "deleted": was_held}))
+    else:
+        print(f"{'Deleted everything' if was_held else 'Nothing was'} held on {person.name}.")
+
+
+def show_names(options: Namespace) -> None:
+    from deciban.mail.store.users import UserLedger
+
+    with _database(options).reading() as ledger:
+        names = sorted(UserLedger(ledger).changed_after(0)) if ledger else []
+    for name in names:
+        print(json.dumps({"user": name}) if options.json else printable(name))
+    if not names:
+        note("There are no users yet.")
+
+
+def train_user(
+    spam_filter: "Filter", labelled: Iterable[tuple["Mail", bool]], *, as_json: bool
+) -> None:
+    """A layer has no points to fit, so `train --user` learns both labels as `learn` would."""
+    from deciban.mail.personal.teaching import teach
+
+    assert spam_filter.person
+    changed, examined = teach(spam_filter, spam_filter.person, labelled)
+    if not examined:
+        raise DecibanError("There is no mail to train on in the sources given.")
+    note_if_too_many(changed)
+    status = spam_filter.person.status()
+    print(json.dumps(status) if as_json else describe_user(status))
+
+
+def note_if_too_many(learned: int) -> None:
+    from deciban.mail.personal.layer import MAX_CORRECTIONS
+
+    if learned > MAX_CORRECTIONS:
+        note(
+            f"A user's layer keeps only the last {MAX_CORRECTIONS:,} messages. An archive teaches "
+            "more through `deciban mail train` without --user."
+        )
+
+
+def describe_user(status: dict[str, Any]) -> str:
+    threshold = status["threshold"]
+    rows = {
+        "User": status["name"],
+        "Marked": f"{status['ham']:,} good messages, {status['spam']:,} spam",
+        "Threshold": "the site's" if threshold is None else f"{threshold:g}",
+        "Welcome": ", ".join(status["welcome"]) or "nobody",
+        "Blocked": ", ".join(status["block"]) or "nobody",
+    }
+    lines = [f"{title + ':':13}{value}" for title, value in rows.items()]
+    for place, entry in enumerate(reversed(status["recent"])):
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["time"]))
+        label = "spam" if entry["label"] == "spam" else "good"
+        what = f"message {entry['message'][:8]} from sender {entry['sender']}"
+        lines.append(f"{'' if place else 'Latest:':13}{when}  {label}  {what}")
+    return printable("\n".join(lines))
+
+
+def _database(options: Namespace) -> "Database":
+    from deciban.mail.filter import default_state
+    from deciban.mail.store import Database
+
+    return Database(with_defaults(options).state or default_state())
+
+
+def _person(options: Namespace) -> "Person":
+    from deciban.mail.personal import Person
+
+    return Person(_database(options), options.person)
+
+
+def _points(written: str) -> float | None:
+    try:
+        return None if written.lower() == "site" else float(written.replace(",", "."))
+    except ValueError:
+        raise DecibanError(
+            f"A threshold is a number of points or `site`, not {written!r}."
+        ) from None

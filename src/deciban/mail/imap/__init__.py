@@ -1,0 +1,1 @@
+"""Filtering an account that is reached only by IMAP. See docs/mail/imap.md."""

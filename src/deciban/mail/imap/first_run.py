@@ -1,0 +1,111 @@
+"""Learning from the mail that an account already holds. It can stop anywhere and go on."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+
+from imapclient.exceptions import IMAPClientError
+
+from .folders import INBOX
+from .journal import Cursor, Move, Setup
+from .letter import Letter
+from .session import Session, described
+
+
+def set_up(session: Session) -> None:
+    journal, folders = session.journal, session.folders
+    setup = journal.setup() or _begin(session)
+    if setup.is_done:
+        return
+    # A layer recognises senders, and the user's own address is one that spammers forge.
+    sent = [] if session.pupil.person else folders.sent
+    # Junk comes first, so that mail which is filed both ways ends as good.
+    for name in dict.fromkeys([folders.junk, *sent, *folders.archive, INBOX]):
+        _read(session, name)
+    _learn(session, setup)
+
+
+def _begin(session: Session) -> Setup:
+    """Draw the line between old mail and new."""
+    now, folders = int(time.time()), session.folders
+    setup = Setup(began=now, is_done=False, newest_arrival=0)
+    opened = [session.mailbox.open(INBOX), session.mailbox.open(folders.junk)]
+    opened += filter(None, map(session.open_if_possible, folders.kept + folders.trash))
+    with session.journal.changing():
+        session.journal.put_setup(setup)
+        for folder in opened:
+            session.journal.put_cursor(Cursor(folder.name, folder.validity, folder.next_uid))
+    return setup
+
+
+def _read(session: Session, name: str) -> None:
+    journal, is_junk = session.journal, name == session.folders.junk
+    is_needed = is_junk or name == INBOX
+    if not (folder := session.mailbox.open(name) if is_needed else session.open_if_possible(name)):
+        return
+    cursor = journal.cursor(name)
+    if not cursor or cursor.validity != folder.validity:
+        cursor = Cursor(name, folder.validity, folder.next_uid)
+        with journal.changing():
+            journal.put_cursor(cursor)
+            if is_junk:
+                journal.keep_only_junk(set())
+            elif name == INBOX:
+                journal.forget_inbox_uids()
+    uids = session.mailbox.uids(folder, cursor.unread_from, cursor.next_uid)
+    for letters in session.letters(folder, uids):
+        with journal.changing():
+            for letter in letters:
+                _note(session, name, letter)
+            journal.put_cursor(cursor._replace(unread_from=letters[-1].summary.uid + 1))
+
+
+def _note(session: Session, name: str, letter: Letter) -> None:
+    journal, is_junk = session.journal, name == session.folders.junk
+    journal.put_place(letter.identity, letter.key, in_junk=is_junk)
+    if is_junk:
+        journal.put_junk(letter.identity, letter.summary.uid, letter.summary.size)
+        if letter.is_flagged_by_us:
+            return
+    lesson = session.pupil.lesson(letter, spam=is_junk)
+    if name == INBOX and not (letter.is_settled or session.pupil.is_welcome(letter)):
+        lesson = lesson._replace(inbox_uid=letter.summary.uid)
+    journal.put_lesson(lesson)
+
+
+def _learn(session: Session, setup: Setup) -> None:
+    journal = session.journal
+    inbox = journal.cursor(INBOX)
+    assert inbox
+    suggested = [
+        Move(
+            number=None,
+            stage="suggested",
+            time=int(time.time()),
+            identity=lesson.identity,
+            key=lesson.key,
+            size=lesson.size,
+            message_id=lesson.message_id,
+            score=verdict.score,
+            source=INBOX,
+            validity=inbox.validity,
+            uid=lesson.inbox_uid or 0,
+            target=session.folders.junk,
+        )
+        for lesson, verdict in session.pupil.study(journal.lessons)
+        if verdict.spam
+    ]
+    counts = Counter(bool(lesson.spam) for lesson in journal.lessons())
+    with journal.changing():
+        suggested = [journal.put_move(move) for move in sorted(suggested, key=lambda m: m.uid)]
+        journal.drop_lessons()
+        journal.put_setup(setup._replace(is_done=True))
+    session.report(
+        {"event": "set-up", "ham": counts[False], "spam": counts[True], "suspects": len(suggested)}
+    )
+    can_ask = False  # learning took a while, so the connection may be gone
+    with suppress(OSError, IMAPClientError):
+        can_ask = session.mailbox.open(INBOX).validity == inbox.validity
+    for move in suggested:
+        heading = session.heading(move.uid if can_ask else None)
+        session.report({"event": "suspect", **described(move), **heading})

@@ -1,0 +1,243 @@
+"""What is remembered about one account between runs, in an SQLite file of its own."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from deciban.errors import DecibanError
+
+FORMAT_VERSION = 1
+_TABLES = (
+    "CREATE TABLE account (began INTEGER, is_set_up INTEGER, newest_arrival INTEGER)",
+    "CREATE TABLE folders (name TEXT PRIMARY KEY, validity INTEGER, next_uid INTEGER,"
+    " unread_from INTEGER)",
+    # Every message that was seen, and the side of Junk that it was last known to be on.
+    "CREATE TABLE messages (identity BLOB PRIMARY KEY, key BLOB, in_junk INTEGER) WITHOUT ROWID",
+    "CREATE INDEX messages_by_key ON messages (key)",
+    # What is in Junk. The UID is NULL once it has left, or while Junk is read anew.
+    "CREATE TABLE junk (identity BLOB PRIMARY KEY, uid INTEGER, size INTEGER)",
+    "CREATE TABLE lessons (identity BLOB UNIQUE, key BLOB, spam INTEGER, time INTEGER,"
+    " size INTEGER, message_id TEXT, inbox_uid INTEGER, expires INTEGER, sketch BLOB,"
+    " evidence BLOB)",
+    "CREATE TABLE moves (number INTEGER PRIMARY KEY, stage TEXT, time INTEGER, identity BLOB,"
+    " key BLOB, size INTEGER, message_id TEXT, score REAL, source TEXT, validity INTEGER,"
+    " uid INTEGER, target TEXT, target_validity INTEGER, target_uid INTEGER, undoes INTEGER)",
+    "CREATE INDEX moves_by_stage ON moves (stage)",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+# "suggested": old mail that waits for --existing. "tried": the server may or may not have done it.
+Stage = Literal["suggested", "planned", "tried", "done", "dropped", "undone"]
+
+
+class Setup(NamedTuple):
+    began: int
+    is_done: bool
+    newest_arrival: int  # in the Inbox, by the server's clock
+
+
+class Cursor(NamedTuple):
+    name: str
+    validity: int
+    next_uid: int  # mail from here on is new
+    unread_from: int = 1  # how far the first run has read the older mail
+
+
+class Lesson(NamedTuple):
+    """A message that waits to be learned."""
+
+    identity: bytes
+    key: bytes
+    spam: bool
+    time: int | None
+    size: int
+    message_id: str
+    inbox_uid: int | None  # in the first run, of mail that --existing may move
+    expires: int | None  # of a rescue: it counts if the message has left Junk by then
+    sketch: bytes
+    evidence: bytes
+
+
+class Move(NamedTuple):
+    number: int | None
+    stage: Stage
+    time: int
+    identity: bytes
+    key: bytes
+    size: int
+    message_id: str
+    score: float
+    source: str
+    validity: int
+    uid: int
+    target: str
+    target_validity: int = 0
+    target_uid: int = 1  # the copy has no lower UID
+    undoes: int | None = None
+
+
+class Journal:
+    def __init__(self, path: Path, *, as_scratch_copy: bool = False) -> None:
+        self.path, self._is_scratch = path, as_scratch_copy
+        with self.clear_errors():
+            if as_scratch_copy:
+                self._connection = sqlite3.connect("", isolation_level=None)
+                if path.exists():
+                    with closing(sqlite3.connect(path, 60)) as original:
+                        original.backup(self._connection)
+            else:
+                for folder in path.parents[1], path.parent:
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.touch(mode=0o600)
+                self._connection = sqlite3.connect(path, 60, isolation_level=None)
+            self._run = self._connection.execute
+            self._prepare()
+
+    def _prepare(self) -> None:
+        if not self._one("PRAGMA user_version"):
+            self._run("PRAGMA auto_vacuum = FULL")  # the first run's bulky evidence soon goes
+        self._run("PRAGMA synchronous = FULL")
+        with self.changing():
+            if (version := self._one("PRAGMA user_version")) > FORMAT_VERSION:
+                raise DecibanError(
+                    f"{self.path} has format version {version}, and this release reads up to "
+                    f"{FORMAT_VERSION}. Upgrade Deciban."
+                )
+            for statement in () if version else _TABLES:
+                self._run(statement)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def clear_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise DecibanError(f"{self.path} cannot be used: {error}.") from error
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """All of the block is on disk when it ends, or none of it."""
+        self._run("BEGIN IMMEDIATE")
+        with self._connection:
+            yield
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """One process at a time works on the account. The lock ends with its process."""
+        path = "" if self._is_scratch else self.path.with_suffix(".lock")
+        with closing(sqlite3.connect(path, 0, isolation_level=None)) as lock:
+            lock.execute("PRAGMA journal_mode = OFF")
+            while True:
+                try:
+                    lock.execute("BEGIN IMMEDIATE")
+                    break
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                        raise
+                    time.sleep(0.05)
+            yield
+
+    @property
+    def changes(self) -> int:
+        return self._connection.total_changes
+
+    def setup(self) -> Setup | None:
+        row = self._run("SELECT * FROM account").fetchone()
+        return row and Setup(*row)
+
+    def put_setup(self, setup: Setup) -> None:
+        self._run("DELETE FROM account")
+        self._run("INSERT INTO account VALUES (?, ?, ?)", setup)
+
+    def cursor(self, name: str) -> Cursor | None:
+        row = self._run("SELECT * FROM folders WHERE name = ?", (name,)).fetchone()
+        return row and Cursor(*row)
+
+    def put_cursor(self, cursor: Cursor) -> None:
+        self._run("REPLACE INTO folders VALUES (?, ?, ?, ?)", cursor)
+
+    def is_in_junk(self, identity: bytes) -> bool | None:
+        """None if the message was never seen."""
+        found = self._one("SELECT in_junk FROM messages WHERE identity = ?", identity)
+        return None if found is None else bool(found)
+
+    def is_kept(self, key: bytes) -> bool:
+        """Whether some delivery of this message has its place outside Junk."""
+        return bool(self._one("SELECT 1 FROM messages WHERE key = ? AND NOT in_junk", key))
+
+    def put_place(self, identity: bytes, key: bytes, *, in_junk: bool) -> None:
+        self._run("REPLACE INTO messages VALUES (?, ?, ?)", (identity, key, in_junk))
+
+    def put_junk(self, identity: bytes, uid: int, size: int) -> None:
+        self._run("REPLACE INTO junk VALUES (?, ?, ?)", (identity, uid, size))
+
+    def junk_uid(self, identity: bytes) -> int | None:
+        return self._one("SELECT uid FROM junk WHERE identity = ?", identity)
+
+    def was_lost_from_junk(self, identity: bytes) -> bool:
+        return bool(self._one("SELECT 1 FROM junk WHERE identity = ? AND uid IS NULL", identity))
+
+    def keep_only_junk(self, uids: set[int]) -> None:
+        listed = self._run("SELECT identity, uid FROM junk WHERE uid IS NOT NULL").fetchall()
+        gone = [(identity,) for identity, uid in listed if uid not in uids]
+        self._connection.executemany("UPDATE junk SET uid = NULL WHERE identity = ?", gone)
+
+    def sizes_lost_from_junk(self) -> set[int]:
+        """Of the messages that have left it for nobody knows where."""
+        query = """SELECT size FROM junk JOIN messages USING (identity)
+            WHERE uid IS NULL AND in_junk AND identity NOT IN (SELECT identity FROM lessons)"""
+        return {size for (size,) in self._run(query)}
+
+    def drop_junk(self, identity: bytes) -> None:
+        self._run("DELETE FROM junk WHERE identity = ?", (identity,))
+
+    def drop_lost_junk(self) -> None:
+        self._run("DELETE FROM junk WHERE uid IS NULL")
+
+    def put_lesson(self, lesson: Lesson) -> None:
+        self._run(f"REPLACE INTO lessons VALUES ({', '.join('?' * len(lesson))})", lesson)
+
+    def lessons(self) -> Iterator[Lesson]:
+        return map(Lesson._make, self._run("SELECT * FROM lessons ORDER BY rowid"))
+
+    def drop_lesson(self, identity: bytes) -> None:
+        self._run("DELETE FROM lessons WHERE identity = ?", (identity,))
+
+    def drop_rescue(self, identity: bytes) -> None:
+        self._run("DELETE FROM lessons WHERE identity = ? AND NOT spam", (identity,))
+
+    def drop_lessons(self) -> None:
+        self._run("DELETE FROM lessons")
+
+    def forget_inbox_uids(self) -> None:
+        self._run("UPDATE lessons SET inbox_uid = NULL")
+
+    def put_move(self, move: Move) -> Move:
+        written = self._run(f"REPLACE INTO moves VALUES ({', '.join('?' * len(move))})", move)
+        return move._replace(number=written.lastrowid)
+
+    def moves(self, *stages: Stage) -> list[Move]:
+        query = f"SELECT * FROM moves WHERE stage IN ({', '.join('?' * len(stages))}) ORDER BY 1"
+        return list(map(Move._make, self._run(query, stages)))
+
+    def set_stage(self, number: int | None, stage: Stage) -> None:
+        self._run("UPDATE moves SET stage = ? WHERE number = ?", (stage, number))
+
+    def export(self) -> dict[str, list[dict[str, Any]]]:
+        """Every row, by table, with digests in hexadecimal."""
+        tables = {}
+        for (table,) in self._run("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            rows = self._run(f"SELECT * FROM {table}")
+            names = [column[0] for column in rows.description]
+            shown = ([v.hex() if isinstance(v, bytes) else v for v in row] for row in rows)
+            tables[table] = [dict(zip(names, row, strict=True)) for row in shown]
+        return tables
+
+    def _one(self, query: str, *values: Any) -> Any:
+        row = self._run(query, values).fetchone()
+        return row and row[0]

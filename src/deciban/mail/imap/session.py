@@ -1,0 +1,66 @@
+"""What every step of work on an account shares, while one connection lasts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+
+from deciban.mail.message import parse
+from deciban.progress import with_progress
+
+from .folders import Folders
+from .journal import Journal, Move
+from .letter import Letter
+from .mailbox import Folder, Mailbox
+from .pupil import Pupil
+
+# Is given what happened: `event` names it, as docs/mail/imap.md lists.
+Report = Callable[[dict[str, Any]], None]
+
+
+@dataclass
+class Session:
+    mailbox: Mailbox
+    folders: Folders
+    journal: Journal
+    pupil: Pupil
+    report: Report
+    is_dry_run: bool = False
+
+    def letters(self, folder: Folder, uids: Sequence[int]) -> Iterator[list[Letter]]:
+        """In batches, from the folder that is open."""
+        counted = with_progress(
+            self.mailbox.summaries(uids), f"Reading {folder.name}", unit="messages", total=len(uids)
+        )
+        for batch in self.mailbox.read(counted):
+            yield [self.pupil.letter(summary, raw) for summary, raw in batch]
+
+    def open_if_possible(self, name: str) -> Folder | None:
+        """For folders that the work can do without, and that may be shut to this user."""
+        try:
+            return self.mailbox.open(name)
+        except IMAPClientAbortError:
+            raise
+        except IMAPClientError:
+            return None
+
+    def heading(self, uid: int | None) -> dict[str, str]:
+        """The sender and subject of a message in the open folder. No record holds them."""
+        with suppress(IMAPClientError):
+            if uid and (header := self.mailbox.header(uid)):
+                field = parse(header).header
+                return {"from": field("from")[:200], "subject": field("subject")[:200]}
+        return {}
+
+
+def described(move: Move) -> dict[str, Any]:
+    return {
+        "number": move.undoes or move.number,
+        "time": move.time,
+        "score": move.score,
+        "message_id": move.message_id,
+        "source": move.source,
+        "target": move.target,
+    }

@@ -1,0 +1,208 @@
+"""One look at the account: what the user has moved, and what has arrived.
+
+A move gives a message a new UID, so both show as new UIDs. The journal tells them apart.
+"""
+
+import time
+from collections.abc import Callable
+
+from .folders import INBOX
+from .journal import Cursor, Move, Setup
+from .letter import Letter
+from .mailbox import Folder
+from .moving import finish_moves
+from .session import Session, described
+
+# A client without MOVE copies first and deletes later. Otherwise it was a copy, and says nothing.
+_RESCUE_SECONDS = 24 * 3600
+# Mail that arrived this long before the Inbox's newest was elsewhere meanwhile.
+_OUT_OF_ORDER_SECONDS = 900
+
+
+def sort(session: Session) -> Folder:
+    """Returns the Inbox as it was seen."""
+    session.pupil.refresh()
+    finish_moves(session)
+    missed = look_at_junk(session)
+    inbox = _look_at_inbox(session, missed > 0, is_in_doubt=missed > _count_thrown_away(session))
+    if session.journal.moves("planned"):
+        finish_moves(session)
+        look_at_junk(session)
+    _look_elsewhere(session)
+    _learn(session)
+    return inbox
+
+
+def move_existing(session: Session) -> None:
+    """Plan the moves that were only suggested."""
+    journal = session.journal
+    moves = [m for m in journal.moves("suggested") if not journal.is_in_junk(m.identity)]
+    if moves:
+        session.pupil.forget([move.key for move in moves])  # the first run took them as good
+        with journal.changing():
+            for move in moves:
+                journal.put_move(move._replace(stage="planned", target=session.folders.junk))
+                journal.put_place(move.identity, move.key, in_junk=True)
+
+
+def look_at_junk(session: Session) -> int:
+    """Returns how many messages came and went unseen."""
+    journal = session.journal
+    folder = session.mailbox.open(session.folders.junk)
+    present, cursor = session.mailbox.uids(folder), journal.cursor(folder.name)
+    is_known = cursor is not None and cursor.validity == folder.validity
+    first = _first_new_uid(session, folder)
+    with journal.changing():
+        journal.keep_only_junk(set(present) if is_known else set())
+    new = [uid for uid in present if uid >= first]
+
+    def note(letters: list[Letter]) -> None:
+        for letter in letters:
+            _note_junk(session, letter)
+
+    _take_in(session, folder, new, note)
+    return folder.next_uid - first - len(new) if is_known else 0
+
+
+def _count_thrown_away(session: Session) -> int:
+    """How many messages have entered Trash since the last look."""
+    count = 0
+    for folder in filter(None, map(session.open_if_possible, session.folders.trash)):
+        count += folder.next_uid - _first_new_uid(session, folder)
+        _take_in(session, folder, [], lambda _: None)
+    return count
+
+
+def _note_junk(session: Session, letter: Letter) -> None:
+    journal = session.journal
+    was_in_junk = journal.is_in_junk(letter.identity)
+    is_only_renumbered = journal.was_lost_from_junk(letter.identity)
+    journal.put_junk(letter.identity, letter.summary.uid, letter.summary.size)
+    if was_in_junk or is_only_renumbered:
+        journal.drop_rescue(letter.identity)
+        return
+    journal.put_place(letter.identity, letter.key, in_junk=True)
+    if was_in_junk is not None or not letter.is_flagged_by_a_filter:
+        journal.put_lesson(session.pupil.lesson(letter, spam=True))
+
+
+def _look_at_inbox(session: Session, has_missed_junk: bool, *, is_in_doubt: bool) -> Folder:
+    """`is_in_doubt` if mail has passed through Junk to nobody knows where, and so perhaps here."""
+    journal = session.journal
+    folder = session.mailbox.open(INBOX)
+
+    def note(letters: list[Letter]) -> None:
+        setup = journal.setup()
+        assert setup
+        # Asked before anything is written, as a batch may hold one message twice.
+        places = [(journal.is_in_junk(one.identity), journal.is_kept(one.key)) for one in letters]
+        for letter, (was_in_junk, is_kept) in zip(letters, places, strict=True):
+            if was_in_junk:
+                _note_rescue(session, letter)
+            elif is_kept or not _has_just_arrived(letter, setup, has_missed_junk):
+                journal.put_place(letter.identity, letter.key, in_junk=False)
+            else:
+                _judge(session, folder, letter, is_in_doubt)
+            arrived = min(letter.summary.arrived, int(time.time()))
+            setup = setup._replace(newest_arrival=max(setup.newest_arrival, arrived))
+        journal.put_setup(setup)
+
+    _take_in(session, folder, session.mailbox.uids(folder, _first_new_uid(session, folder)), note)
+    return folder
+
+
+def _has_just_arrived(letter: Letter, setup: Setup, has_missed_junk: bool) -> bool:
+    """Or else the user may have put it here."""
+    arrived = letter.summary.arrived
+    if letter.is_settled or arrived < setup.began:
+        return False
+    if has_missed_junk and letter.is_flagged_by_a_filter:
+        return False
+    return arrived >= setup.newest_arrival - (0 if has_missed_junk else _OUT_OF_ORDER_SECONDS)
+
+
+def _judge(session: Session, inbox: Folder, letter: Letter, is_in_doubt: bool) -> None:
+    verdict = session.pupil.verdict(letter)
+    session.journal.put_place(letter.identity, letter.key, in_junk=verdict.spam and not is_in_doubt)
+    if verdict.spam:
+        move = Move(
+            number=None,
+            stage="suggested" if is_in_doubt else "planned",
+            time=int(time.time()),
+            identity=letter.identity,
+            key=letter.key,
+            size=letter.summary.size,
+            message_id=letter.message_id,
+            score=verdict.score,
+            source=INBOX,
+            validity=inbox.validity,
+            uid=letter.summary.uid,
+            target=session.folders.junk,
+        )
+        move = session.journal.put_move(move)
+        if is_in_doubt:
+            session.report({"event": "left", **described(move)})
+
+
+def _look_elsewhere(session: Session) -> None:
+    """Find mail that has left Junk for a folder other than the Inbox and Trash."""
+    mailbox, journal = session.mailbox, session.journal
+
+    def note(letters: list[Letter]) -> None:
+        for letter in letters:
+            if journal.is_in_junk(letter.identity):
+                _note_rescue(session, letter)
+
+    sizes = journal.sizes_lost_from_junk()
+    for folder in filter(
+        None, map(session.open_if_possible, session.folders.kept if sizes else [])
+    ):
+        new = mailbox.uids(folder, _first_new_uid(session, folder))
+        alike = [summary.uid for summary in mailbox.summaries(new) if summary.size in sizes]
+        _take_in(session, folder, alike, note)
+    with journal.changing():
+        journal.drop_lost_junk()
+
+
+def _note_rescue(session: Session, letter: Letter) -> None:
+    lesson = session.pupil.lesson(letter, spam=False)
+    session.journal.put_lesson(lesson._replace(expires=int(time.time()) + _RESCUE_SECONDS))
+
+
+def _learn(session: Session) -> None:
+    journal, now = session.journal, time.time()
+    lessons = list(journal.lessons())
+    expired = [one for one in lessons if one.expires and one.expires < now]
+    due = [
+        one for one in lessons if one.spam or not (journal.junk_uid(one.identity) or one in expired)
+    ]
+    if due:
+        session.pupil.correct(due)  # harmless to repeat, should the next step not be reached
+    with journal.changing():
+        for lesson in expired + due:
+            journal.drop_lesson(lesson.identity)
+        for lesson in due:
+            journal.put_place(lesson.identity, lesson.key, in_junk=bool(lesson.spam))
+    for lesson in due:
+        label = "spam" if lesson.spam else "ham"
+        session.report({"event": "learned", "label": label, "message_id": lesson.message_id})
+
+
+def _first_new_uid(session: Session, folder: Folder) -> int:
+    cursor = session.journal.cursor(folder.name)
+    return cursor.next_uid if cursor and cursor.validity == folder.validity else 1
+
+
+def _take_in(
+    session: Session, folder: Folder, uids: list[int], note: Callable[[list[Letter]], None]
+) -> None:
+    """What `note` writes about a batch is stored together with the advance past it."""
+    journal = session.journal
+    for letters in session.letters(folder, uids):
+        with journal.changing():
+            note(letters)
+            journal.put_cursor(Cursor(folder.name, folder.validity, letters[-1].summary.uid + 1))
+    cursor = Cursor(folder.name, folder.validity, folder.next_uid)
+    if journal.cursor(folder.name) != cursor:
+        with journal.changing():
+            journal.put_cursor(cursor)

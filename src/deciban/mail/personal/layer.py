@@ -1,0 +1,105 @@
+"""One user's corrections and preferences, and the points that they add to the site's verdict."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from deciban.mail.evidence import Evidence
+from deciban.mail.message import Message
+from deciban.mail.model import Model
+from deciban.mail.verdict import Hit, Verdict
+from deciban.scoring.odds import probability_from_log_odds
+
+from .preferences import Preferences
+from .recognition import ENOUGH, agreeing_corrections
+from .sketch import CORRECTION, Marked, sender_of, sketch_of
+
+MAX_CORRECTIONS = 1000
+
+# Corrections bring a message this far to their side of the threshold...
+_MARGIN = 3.0
+# ...but with no more than these points, by their number.
+_MOST_POINTS = {1: 3.0, 2: 6.0, ENOUGH: math.inf}
+_LISTED_POINTS = 100.0
+# A fixed test worth this much is an order from the site, which corrections do not undo.
+_OVERRULING_POINTS = 20.0
+_DISOWNED = frozenset({"SENDER_FORGED", "SENDER_DMARC_FAIL"})
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    preferences: Preferences = field(default_factory=Preferences)
+    packed: bytes = b""  # the corrections, oldest first
+
+    @property
+    def corrections(self) -> np.ndarray:
+        return np.frombuffer(self.packed, CORRECTION)
+
+    def with_marked(self, messages: Sequence[Marked], time: int) -> tuple[Self, int]:
+        """The new layer, and how many of the messages were new or relabelled."""
+        records = self._records()
+        changed = 0
+        for key, spam, sketch in messages:
+            start = key + bytes([spam])
+            if not records.get(key, b"").startswith(start):
+                records.pop(key, None)
+                records[key] = start + time.to_bytes(8, "little") + sketch
+                changed += 1
+        return replace(self, packed=b"".join(list(records.values())[-MAX_CORRECTIONS:])), changed
+
+    def without(self, keys: Collection[bytes]) -> tuple[Self, int]:
+        """The new layer, and how many of the messages it had held."""
+        records = self._records()
+        forgotten = sum(records.pop(key, None) is not None for key in keys)
+        return replace(self, packed=b"".join(records.values())), forgotten
+
+    def threshold(self, model: Model) -> float:
+        own = self.preferences.threshold
+        return model.threshold if own is None else own
+
+    def adjust(self, verdict: Verdict, model: Model, message: Message, evidence: Evidence) -> None:
+        """Make the site's verdict this user's."""
+        verdict.threshold = self.threshold(model)
+        if not (self.packed or self.preferences.welcome or self.preferences.block):
+            return
+        sender = sender_of(message)
+        blocked = self.preferences.blocks(sender.email)
+        if blocked:
+            _add(verdict, model, Hit("PERSONAL_BLOCK", _LISTED_POINTS, "You block this sender"))
+        elif blocked is not None and _DISOWNED.isdisjoint(evidence.tests):
+            hit = Hit("PERSONAL_WELCOME", -_LISTED_POINTS, "You welcome this sender")
+            _add(verdict, model, hit)
+        elif self.packed:
+            self.add_corrections(verdict, model, sketch_of(sender, evidence))
+
+    def add_corrections(self, verdict: Verdict, model: Model, sketch: bytes) -> None:
+        spam, count = agreeing_corrections(self.packed, sketch)
+        if not count:
+            return
+        orders = sum(
+            hit.points
+            for hit in verdict.hits
+            if abs(hit.points) >= _OVERRULING_POINTS
+            and hit.name in model.tests
+            and model.tests[hit.name].fixed
+        )
+        side = 1 if spam else -1
+        needed = _MARGIN + side * (verdict.threshold - (verdict.score - orders))
+        points = side * max(float(count), min(needed, _MOST_POINTS[count]))
+        description = f"Like mail that you marked as {'spam' if spam else 'good'}"
+        _add(verdict, model, Hit("PERSONAL", points, description))
+
+    def _records(self) -> dict[bytes, bytes]:
+        size = CORRECTION.itemsize
+        starts = range(0, len(self.packed), size)
+        return {self.packed[at : at + 16]: self.packed[at : at + size] for at in starts}
+
+
+def _add(verdict: Verdict, model: Model, hit: Hit) -> None:
+    verdict.hits.append(hit)
+    verdict.score += hit.points
+    points = model.points
+    verdict.probability = probability_from_log_odds(points.slope * verdict.score + points.intercept)

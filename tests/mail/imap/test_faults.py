@@ -1,0 +1,171 @@
+"""Crashes, lost connections, refusals and servers that lack extensions."""
+
+import json
+import sqlite3
+import subprocess
+
+import pytest
+from imapclient import IMAPClient
+
+from deciban.mail import Filter
+from support.command import DECIBAN
+from support.dovecot import JUNK, PASSWORD, Dovecot, good, sure_spam
+from support.running_server import wait_for
+
+
+def stop_at(patch, method, when, error=KeyboardInterrupt, call=1):
+    """Make the client's method fail once, before or after the server has acted on it."""
+    real, calls = getattr(IMAPClient, method), []
+
+    def failing(*arguments, **named):
+        calls.append(1)
+        if len(calls) != call:
+            return real(*arguments, **named)
+        if when == "after":
+            real(*arguments, **named)
+        raise error
+
+    patch.setattr(IMAPClient, method, failing)
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("method", ["move", "copy", "uid_expunge"])
+def test_a_restart_in_the_middle_of_a_move(sorter_on, request, monkeypatch, method, when):
+    sorter = sorter_on(request.getfixturevalue("server" + "_without_move" * (method != "move")))
+    owner = sorter.owner
+    owner.put("INBOX", good(1), flags=["\\Deleted"])
+    sorter.look()
+    owner.put("INBOX", sure_spam(1), sure_spam(2))
+    stop_at(monkeypatch, method, when)
+    sorter.look(code=130)
+    assert sorter.events() == [("moved", None)] * 2
+    assert (owner.holds("INBOX"), owner.holds(JUNK)) == ([good(1)], [sure_spam(1), sure_spam(2)])
+    assert Filter(sorter.state).status()["spam"] == 0
+
+
+def test_a_restart_after_the_copy_and_a_new_uidvalidity(
+    sorter_on, server_without_move, monkeypatch
+):
+    sorter = sorter_on(server_without_move)
+    owner = sorter.owner
+    sorter.look()
+    owner.put("INBOX", sure_spam(1), good(1))
+    stop_at(monkeypatch, "copy", "after")
+    sorter.look(code=130)
+    owner.renumber("INBOX", 5)
+    owner.renumber(JUNK, 6)
+    assert sorter.events() == [("moved", None)]
+    assert (owner.holds("INBOX"), owner.holds(JUNK)) == ([good(1)], [sure_spam(1)])
+
+
+def test_a_rescue_before_the_restart_stands(sorter, owner, monkeypatch):
+    sorter.look()
+    owner.put("INBOX", sure_spam(1))
+    stop_at(monkeypatch, "move", "after")
+    sorter.look(code=130)
+    owner.move(sure_spam(1), JUNK, "INBOX")
+    assert ("learned", "ham") in sorter.events()
+    assert (owner.holds("INBOX"), owner.holds(JUNK)) == ([sure_spam(1)], [])
+
+
+def test_a_connection_lost_in_a_move_is_made_again(sorter_on, server_without_move, monkeypatch):
+    sorter = sorter_on(server_without_move)
+    sorter.look()
+    sorter.owner.put("INBOX", sure_spam(1))
+    stop_at(monkeypatch, "copy", "after", ConnectionResetError)
+    assert sorter.events() == [("moved", None)]
+    assert (sorter.owner.holds("INBOX"), sorter.owner.holds(JUNK)) == ([], [sure_spam(1)])
+
+
+def test_without_uidplus_nothing_is_expunged(sorter_on, server_without_uidplus):
+    sorter = sorter_on(server_without_uidplus)
+    owner = sorter.owner
+    owner.put("INBOX", good(1), flags=["\\Deleted"])
+    sorter.look()
+    owner.put("INBOX", sure_spam(1))
+    assert sorter.events() + sorter.events() == [("moved", None)]
+    assert [b"\\Deleted" in flags for _, _, flags in owner.listing("INBOX")] == [True, True]
+    assert owner.holds(JUNK) == [sure_spam(1)]
+
+
+def test_a_refused_copy_leaves_the_message(sorter_on, server):
+    quota = (
+        "imap_capability = IMAP4rev1 UIDPLUS\nmail_plugins = quota\n"
+        "plugin {\n quota = maildir\n quota_rule = *:messages=1\n}"
+    )
+    with Dovecot(quota, uses={"Spam": "Flagged"}) as full:
+        sorter = sorter_on(full)
+        sorter.look()  # with no flag on it, Junk is found by its name
+        sorter.owner.put("INBOX", sure_spam(1))
+        assert sorter.look() == []
+        assert "refused" in sorter.errors
+        ((_, raw, flags),) = sorter.owner.listing("INBOX")
+        assert raw == sure_spam(1) and b"\\Deleted" not in flags
+
+
+@pytest.mark.parametrize(("kind", "poll"), [("server", 1000), ("server_without_move", 0.1)])
+def test_watching_outlives_a_dropped_connection(sorter_on, request, tmp_path, kind, poll):
+    sorter = sorter_on(request.getfixturevalue(kind))
+    owner, out, errors = sorter.owner, tmp_path / "out", tmp_path / "errors"
+    command = [*DECIBAN, "mail", "imap", "watch", *sorter.options, f"--poll={poll}"]
+    with out.open("w") as stdout, errors.open("w") as stderr:
+        process = subprocess.Popen(command, stdout=stdout, stderr=stderr)
+    try:
+        wait_for(lambda: "Watching" in errors.read_text(), 90)
+        owner.put("INBOX", sure_spam(1))
+        wait_for(lambda: '"moved"' in out.read_text(), 60)
+        owner.server.doveadm("kick", owner.login)
+        wait_for(lambda: errors.read_text().count("Watching") == 2, 60)
+        owner.reconnect()
+        owner.move(sure_spam(1), JUNK, "INBOX")
+        wait_for(lambda: '"learned"' in out.read_text(), 60)
+    finally:
+        process.terminate()
+    assert process.wait(30) == 0
+    events = [json.loads(line)["event"] for line in out.read_text().splitlines()]
+    assert events == ["set-up", "moved", "learned"]
+    assert owner.holds("INBOX") == [sure_spam(1)]
+
+
+def test_certificates_are_verified(sorter):
+    untrusting = [option for option in sorter.options if not option.startswith("--ca-file")]
+    sorter.look("--host=localhost", code=2)
+    assert "not trusted" in sorter.errors
+    starttls = ["--starttls", f"--port={sorter.owner.server.clear_port}"]
+    sorter.look(*starttls)
+    sorter.options = untrusting
+    for more in [], starttls:
+        sorter.look(*more, code=2)
+        assert "not trusted" in sorter.errors
+
+
+def test_where_the_secret_comes_from(sorter, monkeypatch, tmp_path, capsys):
+    import keyring
+
+    monkeypatch.setenv("DECIBAN_IMAP_PASSWORD", "wrong-secret")
+    sorter.look(code=2)
+    assert "refused the login" in sorter.errors and "wrong-secret" not in sorter.errors
+    (tmp_path / "secret").write_text(f"{PASSWORD}\nmore lines\n")
+    sorter.look(f"--password-command=cat {tmp_path}/secret")
+    sorter.look("--login=bearer", "--token-command=echo a-token")
+    monkeypatch.delenv("DECIBAN_IMAP_PASSWORD")
+    stored = {("127.0.0.1", sorter.owner.login): PASSWORD}
+    monkeypatch.setattr(keyring, "get_password", lambda *entry: stored.get(entry))
+    sorter.look()
+    sorter.look("--login=user99", code=2)
+    assert "keyring set" in sorter.errors
+    with pytest.raises(SystemExit):
+        sorter.look("--password", "typed-secret")
+    assert "typed-secret" not in capsys.readouterr().err
+
+
+def test_a_newer_or_damaged_journal_is_left_alone(sorter):
+    sorter.look()
+    (path,) = sorter.state.glob("imap/*.db")
+    assert path.stat().st_mode & 0o077 == 0
+    with sqlite3.connect(path) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    for content, cause in (path.read_bytes(), "Upgrade"), (b"garbage" * 100, "cannot be used"):
+        path.write_bytes(content)
+        sorter.look(code=2)
+        assert cause in sorter.errors and path.read_bytes() == content
