@@ -66,6 +66,11 @@ def test_filter_changes_only_the_verdict_even_past_the_size_limit():
     assert VERDICT_FIELDS.sub(b"", tagged) == raw
 
 
+@pytest.mark.parametrize("mistake", [["--bogus"], ["--jobs", "x"]])
+def test_filter_passes_mail_on_after_a_mistyped_option(mistake):
+    assert deciban("mail", "filter", *mistake, stdin=compose(), code=2).stdout == compose()
+
+
 def test_filter_passes_mail_on_when_the_state_is_broken(tmp_path):
     (tmp_path / "state.db").write_bytes(b"broken" * 99)
     done = deciban("mail", "filter", "--state", tmp_path, stdin=b"X-Spam-Flag: NO\n" + compose())

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deciban import __version__
+from deciban.mail import tagging
 from deciban.mail.tagging import fold, format_score, strip_verdicts, tag, verdict_headers
 from deciban.mail.verdict import Hit, Verdict
 
@@ -169,3 +170,19 @@ def test_a_value_cannot_add_a_line(pieces):
 def test_a_name_cannot_add_a_line():
     with pytest.raises(ValueError, match="field name"):
         tag(b"", [("Bcc: a\nX-Spam-Note", "b")])
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b'Content-Type: multipart/mixed; boundary="b"\n\n\n--b\n\nBuy.\n--b\n'
+        b"Content-Type: message/rfc822; x-spam-type=original\n\nSubject: Hi\n\nGood.\n--b--\n",
+        b"Subject: Buy\nX-Spam-Prev-Subject: Minutes\n\nBuy.\n",
+    ],
+    ids=["false wrapper", "false earlier subject"],
+)
+def test_a_sender_cannot_choose_what_is_learned(raw):
+    tagged = tag(raw, [("X-Spam-Checker-Version", "Deciban")])
+    learned = tagging.without_markup(tagged)
+    assert b"Buy." in learned
+    assert b"Minutes" not in learned

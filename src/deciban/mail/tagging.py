@@ -9,6 +9,7 @@ from deciban.mail.verdict import Verdict
 
 FOLD_COLUMN = 79
 MAX_STARS = 50
+WRAPPED_FIELD = ("X-Spam-Wrapped", "YES")
 
 _TAB_COLUMNS = 8
 _NO_SUBJECT = b"(nonexistent)"
@@ -141,18 +142,32 @@ def without_markup(raw: bytes) -> bytes:
         return raw
     envelope, fields, rest = split_header(raw)
     names = list(map(field_name, fields))
-    if "x-spam-checker-version" in names and (original := _wrapped_original(fields, rest)):
+    if _was_wrapped(dict(zip(names, fields, strict=True))) and (
+        original := _wrapped_original(fields, rest)
+    ):
         return envelope + original
     previous: dict[str, list[bytes]] = {}
     for name, field in zip(names, fields, strict=True):
         if name.startswith("x-spam-prev-"):
             previous.setdefault(name[12:], []).append(b"" if _NO_SUBJECT in field else field[12:])
     restored = [
-        previous[name].pop(0) if previous.get(name) else field
+        _restored(field, previous[name].pop(0)) if previous.get(name) else field
         for name, field in zip(names, fields, strict=True)
         if not name.startswith("x-spam-prev-")
     ]
     return b"".join([envelope, *restored, rest])
+
+
+def _was_wrapped(fields: dict[str, bytes]) -> bool:
+    """A sender can imitate a wrapper, but not the fields that a filter drops from incoming mail."""
+    checker = fields.get("x-spam-checker-version", b"")
+    return WRAPPED_FIELD[0].lower() in fields or b": SpamAssassin" in checker
+
+
+def _restored(field: bytes, previous: bytes) -> bytes:
+    """Rewriting only adds to a field, so any other "previous" value is the sender's invention."""
+    words = previous.partition(b":")[2].split()
+    return previous if b" ".join(words) in b" ".join(field.split()) else field
 
 
 def _wrapped_original(fields: list[bytes], body: bytes) -> bytes | None:

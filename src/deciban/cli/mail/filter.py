@@ -2,10 +2,10 @@
 
 import shutil
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import BinaryIO
 
-from deciban.cli.parsing import add_examples, note
+from deciban.cli.parsing import Parser, add_examples, note
 from deciban.errors import DecibanError
 from deciban.mail.sources import MAX_MESSAGE_BYTES
 from deciban.mail.tagging import strip_verdicts
@@ -13,10 +13,16 @@ from deciban.mail.tagging import strip_verdicts
 from .options import add_common_options, open_filter
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add_common_options(parser)
     add_examples(parser, "deciban mail filter < message.eml > tagged.eml")
     parser.set_defaults(run=run)
+    parser.before_error = _pass_through
+
+
+def _pass_through() -> None:
+    if not sys.stdin.isatty():
+        sys.stdout.buffer.write(strip_verdicts(sys.stdin.buffer.read()))
 
 
 def run(options: Namespace) -> None:

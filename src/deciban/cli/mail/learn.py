@@ -25,7 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    messages = read_sources(options.sources, as_ham=options.ham, note=note)
+    found = read_sources(options.sources, as_ham=options.ham, note=note)
+    messages = (mail for mail in found if mail.raw)
     spam_filter = open_filter(options)
     if options.forget:
         result = spam_filter.forget(messages)

@@ -14,6 +14,8 @@ from .shipped import Shipped
 
 # A near copy of a corrected message lands at least this far on the corrected side.
 _COPY_MARGIN = 3.0
+# Beside the shipped model, a site's own evidence has half its say after this many messages.
+_SHIPPED_WORTH = 50
 _DESCRIPTIONS = {
     name: (reads.format("good mail"), reads.format("spam")) for name, (_, reads) in SIGNALS.items()
 }
@@ -29,10 +31,17 @@ class Model:
     tests: Mapping[str, Test] = field(default_factory=lambda: TESTS)
     threshold: float = THRESHOLD
 
+    @property
+    def site_share(self) -> float:
+        count = self.learned.ham + self.learned.spam
+        return count / (count + _SHIPPED_WORTH) if self.shipped else 1.0
+
     def signals(self, evidence: Evidence) -> dict[str, float]:
         found = {"TEXT": self.shipped.margin(evidence)} if self.shipped else {}
         if self.learned.ham or self.learned.spam:
-            found.update(zip(_SITE_SIGNALS, self.learned.signals(evidence), strict=True))
+            share = self.site_share
+            for name, value in zip(_SITE_SIGNALS, self.learned.signals(evidence), strict=True):
+                found[name] = share * value
         return found
 
     def verdict(self, evidence: Evidence) -> Verdict:

@@ -192,7 +192,7 @@ class Marking:
                     mark = f"({mark.replace('(', '[').replace(')', ']')})"
                 mark = mark if mark.isascii() else Header(mark, "utf-8", 900).encode()
                 raw = tagging.with_prefix(raw, name, mark, keeps_previous=not self._wraps)
-        return tagging.tag(raw, self.headers(verdict))
+        return tagging.tag(raw, self.headers(verdict) + [tagging.WRAPPED_FIELD] * bool(self._wraps))
 
     def _wrapped(self, raw: bytes, verdict: Verdict) -> bytes:
         envelope, fields, _ = tagging.split_header(raw)
