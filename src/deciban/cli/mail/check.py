@@ -14,7 +14,14 @@ from deciban.mail.verdict import Verdict
 from deciban.parallel import map_batches
 from deciban.progress import with_progress
 
-from .options import SOURCE_HELP, add_common_options, add_index_option, indexed_mail, open_filter
+from .options import (
+    SOURCE_HELP,
+    add_common_options,
+    add_index_option,
+    add_user_option,
+    indexed_mail,
+    open_filter,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         "--words", action="store_true", help="with --json, add the words that weighed most"
     )
     parser.add_argument("--exit-code", action="store_true", help="exit with 1 if any is spam")
+    add_user_option(parser)
     add_common_options(parser)
     add_examples(parser, "deciban mail check message.eml", "deciban mail check --json ~/Maildir")
     parser.set_defaults(run=run)

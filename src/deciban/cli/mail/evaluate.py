@@ -6,7 +6,13 @@ from argparse import ArgumentParser, Namespace
 from deciban.cli.parsing import add_examples, add_json_option
 from deciban.cli.reporting import add_report_option, save_report, wants_report
 
-from .options import add_common_options, add_labelled_options, labelled_mail, open_filter
+from .options import (
+    add_common_options,
+    add_labelled_options,
+    add_user_option,
+    labelled_mail,
+    open_filter,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_json_option(parser)
     add_report_option(parser, of_mail=True)
+    add_user_option(parser)
     add_common_options(parser)
     add_examples(parser, "deciban mail eval --ham last-week/good --spam last-week/junk")
     parser.set_defaults(run=run)

@@ -7,11 +7,13 @@ from typing import Any
 
 from deciban.cli.parsing import add_json_option, printable
 
-from .options import add_common_options, open_filter
+from .options import add_common_options, add_user_option, open_filter
+from .user import describe_user
 
 
 def configure_status(parser: ArgumentParser) -> None:
     add_json_option(parser)
+    add_user_option(parser)
     add_common_options(parser)
     parser.set_defaults(run=show_status)
 
@@ -53,7 +55,8 @@ def _describe(status: dict[str, Any]) -> str:
     }
     if missing := status["rules_not_loaded"]:
         rows["Rules"] = f"{missing:,} that it was trained with are not loaded: train again"
-    return "\n".join(f"{title + ':':13}{value}" for title, value in rows.items())
+    lines = [f"{title + ':':13}{value}" for title, value in rows.items()]
+    return "\n".join(lines + ([describe_user(status["user"])] if "user" in status else []))
 
 
 def _local(timestamp: int) -> str:

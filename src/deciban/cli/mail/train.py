@@ -5,8 +5,16 @@ from argparse import ArgumentParser, Namespace
 
 from deciban.cli.parsing import add_examples, add_json_option
 from deciban.cli.reporting import add_report_option, save_report, wants_report
+from deciban.errors import DecibanError
 
-from .options import add_common_options, add_labelled_options, labelled_mail, open_filter
+from .options import (
+    add_common_options,
+    add_labelled_options,
+    add_user_option,
+    labelled_mail,
+    open_filter,
+)
+from .user import train_user
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,6 +37,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_json_option(parser)
     add_report_option(parser, of_mail=True)
+    add_user_option(parser)
     add_common_options(parser)
     add_examples(parser, "deciban mail train --ham ~/Maildir --spam ~/Maildir/.Junk")
     parser.set_defaults(run=run)
@@ -40,6 +49,10 @@ def percentage(text: str) -> float:
 
 def run(options: Namespace) -> None:
     messages, gatherer = labelled_mail(options), None
+    if options.person is not None:
+        if options.report:
+            raise DecibanError("A user's layer has no fit to report on. Use `eval --report`.")
+        return train_user(open_filter(options), messages, as_json=options.json)
     if wants_report(options, options.index, *options.ham, *options.spam):
         from deciban.report.mail import Gatherer, training_page
 
