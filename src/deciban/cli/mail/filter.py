@@ -10,10 +10,11 @@ from deciban.errors import DecibanError
 from deciban.mail.sources import MAX_MESSAGE_BYTES
 from deciban.mail.tagging import strip_verdicts
 
-from .options import add_common_options, open_filter
+from .options import add_common_options, add_user_option, open_filter
 
 
 def configure(parser: Parser) -> None:
+    add_user_option(parser)
     add_common_options(parser)
     add_examples(parser, "deciban mail filter < message.eml > tagged.eml")
     parser.set_defaults(run=run)

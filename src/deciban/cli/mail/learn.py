@@ -7,7 +7,8 @@ from deciban.cli.parsing import add_examples, add_json_option, note
 from deciban.errors import DecibanError
 from deciban.mail.sources import read_sources
 
-from .options import SOURCE_HELP, add_common_options, open_filter
+from .options import SOURCE_HELP, add_common_options, add_user_option, open_filter
+from .user import note_if_too_many
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     label.add_argument("--forget", action="store_true", help="undo the learning of these messages")
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help=SOURCE_HELP)
     add_json_option(parser)
+    add_user_option(parser)
     add_common_options(parser)
     add_examples(
         parser, "deciban mail learn --spam missed.eml", "deciban mail learn --ham - < flagged.eml"
@@ -37,6 +39,8 @@ def run(options: Namespace) -> None:
             f"Learned {{}} as {'spam' if options.spam else 'good mail'}",
             "already had been",
         )
+    if spam_filter.person and not options.forget:
+        note_if_too_many(result.changed)
     if not result.examined:
         raise DecibanError("No messages were found in the sources given.")
     if options.json:
