@@ -56,7 +56,6 @@ def test_reading_results(trusting, fields, expected):
     assert fired(trusting, reported(*fields)).keys() == set(expected.split())
 
 
-@pytest.mark.xfail(reason="the parser decodes encoded words in this field, where none may stand")
 def test_an_encoded_word_cannot_make_a_result(trusting):
     repeated = "MX; spf=none smtp.mailfrom==?utf-8?q?=3Bdmarc=3Dpass_?=@evil.test"
     for field in repeated, "=?utf-8?q?MX?=; dmarc=pass":

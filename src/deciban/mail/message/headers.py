@@ -33,6 +33,8 @@ _ENCODED_WORD = r"=\?([^?\s]*+)\?([BbQq])\?([^?]*+)\?="
 _ENCODED_WORDS = re.compile(_ENCODED_WORD)
 _ENCODED_RUN = re.compile(rf"(?:{_ENCODED_WORD}(?:[ \t]*+(?==\?))?)+")
 _ADDRESS_FIELDS = {"from", "to", "cc", "bcc", "reply-to", "sender"}
+# Servers copy a sender's words into these. Decoded, such words could pass for the server's own.
+_LITERAL = {"authentication-results", "received", "return-path", "dkim-signature"}
 _ADDRESS_SYNTAX = re.compile(r'[,;:<>@()"\\]')
 _PARAMETER = re.compile(
     r'(?<![^\s;"])([\w-]++)(?:\*(\d{1,3}))?(\*)?\s*+=\s*+'
@@ -111,7 +113,7 @@ def decode_fields(fields: Fields, body_charset: str, damage: set[str]) -> None:
     is_ascii = everything.isascii() and "\x1b" not in everything
     for name, values in fields.items():
         for index, value in enumerate(values):
-            if ("?" in value or not is_ascii) and _needs_decoding(value):
+            if ("?" in value or not is_ascii) and _needs_decoding(value) and name not in _LITERAL:
                 values[index] = decode_value(value, body_charset, damage, name in _ADDRESS_FIELDS)
 
 
