@@ -51,6 +51,8 @@ def _add_door_options(parser: ArgumentParser) -> None:
     add("--allow", type=_network, **_repeated("NETWORK", "only these may connect over TCP"))
     add("--allow-tell", action="store_true", help="spamd: let TCP clients teach the filter")
     add("--reject-score", type=_number, metavar="N", help="milter: refuse mail above this score")
+    add("--per-user", action="store_true", help="give each user a layer that only they teach")
+    add("--user-memory", type=_size, metavar="BYTES", help="a worker's for layers (default: 128M)")
     add("--token-file", metavar="FILE", help="HTTP: lines of 'TOKEN' or 'TOKEN USER'")
     add("--socket-group", metavar="GROUP", help="the group that may open the Unix sockets")
     add(
@@ -128,7 +130,11 @@ def run(options: Namespace) -> None:
         pid_file=options.pid_file,
     )
     options.jobs = 1  # each of the server's processes works on one message at a time
-    serve(settings, lambda: Filters(open_filter(options)), _sender_checks(filled))
+    serve(
+        settings,
+        lambda: Filters(open_filter(options), options.per_user, options.user_memory),
+        _sender_checks(filled),
+    )
 
 
 def _sender_checks(options: Namespace) -> "SenderChecks | None":

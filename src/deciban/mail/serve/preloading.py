@@ -18,7 +18,7 @@ _SAMPLE = (
     b"From: a@example.org\nDate: 1 Jan 2026 00:00 +0000\nSubject: =?utf-8?q?a?= \xe9\n"
     b'Content-Type: text/html\n\n<a href="https://a.example.org/">&eacute;</a>\n'
 )
-_PARTS_THAT_SCORE = ("message", "evidence", "model", "rules", "store")
+_PARTS_THAT_SCORE = ("message", "evidence", "model", "personal", "rules", "store")
 
 
 def ready_to_fork(filters: Filters) -> Filters:

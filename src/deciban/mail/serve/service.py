@@ -16,6 +16,7 @@ from .metrics import Metrics
 from .refusal import Reason, Refusal
 from .settings import Limits
 from .tokens import Tokens
+from .users import Users
 
 if TYPE_CHECKING:
     from deciban.mail.senders.checks import SenderChecks
@@ -54,11 +55,14 @@ class Scan(NamedTuple):
 class Filters:
     """Which filter serves whom. Each process has its own copy, made by forking."""
 
-    def __init__(self, site_filter: Filter) -> None:
+    def __init__(
+        self, site_filter: Filter, per_user: bool = False, user_memory: int | None = None
+    ) -> None:
         self.site_filter = site_filter
+        self._users = Users(site_filter, user_memory) if per_user else None
 
-    def for_user(self, user: str | None) -> Filter:
-        return self.site_filter
+    async def for_user(self, user: str | None) -> Filter:
+        return await self._users.filter_for(user) if self._users and user else self.site_filter
 
     def rule_errors(self) -> dict[tuple[str, ...], str]:
         """The lines that were left out, by all but their numbers, which any edit moves."""
@@ -68,10 +72,14 @@ class Filters:
     def refresh(self) -> None:
         """Take in new learning. Workers call this on a thread of its own."""
         self.site_filter.refresh()
+        if self._users:
+            self._users.refresh()
 
     def correct(self, correction: Correction, wait_seconds: float) -> bool:
         """Only the learner calls this. Returns whether anything changed."""
-        chosen = self.for_user(correction.user)
+        chosen = self.site_filter
+        if self._users and correction.user:
+            chosen = chosen.for_user(correction.user)
         chosen.site.database.write_wait_seconds = wait_seconds
         if correction.label == "forget":
             return chosen.forget(correction.raw, settle=False).changed > 0
@@ -101,7 +109,7 @@ class Service(NamedTuple):
     ) -> Scan:
         """Not `is_whole` means that `raw` is only the start of a larger message."""
         started = monotonic()
-        chosen = self.filters.for_user(delivery.user)
+        chosen = await self.filters.for_user(delivery.user)
         if self.senders:
             self.metrics.beat()
             try:

@@ -1,0 +1,212 @@
+"""What personal layers gain on simulated users, and what 10,000 of them cost a server.
+
+The site's model is trained from scratch on the `sa` corpus's training part, so it has seen none
+of the mail that the users get. The users and their tastes are made up; the mail is real.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+from deciban.mail import Filter, read_index
+from deciban.mail.personal import Layer, Preferences
+from deciban.mail.personal.sketch import sender_of
+from deciban.mail.personal.teaching import marked
+from deciban.mail.sources import read_message
+from deciban.mail.store.users import UserLedger
+from deciban.mail.training.spool import Labelled
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.command import DECIBAN
+from support.dovecot import PASSWORD, Dovecot
+from support.running_server import Server, wait_for
+
+USERS, SUBSCRIPTIONS, UNWANTED_SHARE, OTHER_MAIL_SHARE = 100, 10, 0.3, 0.05
+FEWEST_ISSUES = 5
+CROWDS = (30, "128M"), (300, "512M"), (300, "128M")  # corrections a user, and the memory for them
+ACCOUNT = 50_000
+CROWD, ROUNDS, ROUND = 10_000, 24, 250
+
+
+def load(index):
+    return [(read_message(entry.path), entry.spam, entry.path) for entry in read_index(index)]
+
+
+def mail_stream(data, site):
+    """(message, evidence, is spam, mailing or None), oldest first."""
+    stream = []
+    for raw, spam, _ in load(data / "sa/test.tsv"):
+        message, evidence = site.examine(raw)
+        stream.append((message, evidence, spam, None if spam else sender_of(message).email))
+    # These have no From, so each is given one that is made from its source's name.
+    newsletters = load(data / "modern/newsletters.tsv")
+    for place, (raw, _, path) in enumerate(newsletters):
+        name = Path(path).name.split("-")[1]
+        examined = site.examine(f"From: {name} <{name}@letters.example>\n".encode() + raw)
+        stream.insert(place * len(stream) // len(newsletters), (*examined, False, name))
+    issues = Counter(mailing for *_, mailing in stream)
+    return [(*rest, m if issues[m] >= FEWEST_ISSUES else None) for *rest, m in stream]
+
+
+def with_readers(stream, chance):
+    """Each message with {user: whether it is spam to them}."""
+    mailings = sorted({mailing for *_, mailing in stream if mailing})
+    tastes = defaultdict(dict)
+    for user in range(USERS):
+        for mailing in chance.sample(mailings, SUBSCRIPTIONS):
+            tastes[mailing][user] = chance.random() < UNWANTED_SHARE
+    for message, evidence, spam, mailing in stream:
+        others = {user: spam for user in range(USERS) if chance.random() < OTHER_MAIL_SHARE}
+        yield message, evidence, tastes[mailing] if mailing else others
+
+
+def gain(data, site):
+    stream = mail_stream(data, site)
+    print(f"{len(stream):,} messages, {len({m for *_, m in stream if m})} recurring senders")
+    shared, layers = site.scratch_copy().site, defaultdict(Layer)
+    wrong, totals = Counter(), Counter()
+    for message, evidence, readers in with_readers(stream, random.Random(1)):
+        fixed, pooled = (one.model.verdict(evidence).spam for one in (site.site, shared))
+        for user, spam in readers.items():
+            verdict = site.site.model.verdict(evidence)
+            layers[user].adjust(verdict, site.site.model, message, evidence)
+            totals[spam] += 1
+            for design, said in ("fixed", fixed), ("shared", pooled), ("layers", verdict.spam):
+                wrong[design, spam] += said != spam
+            if verdict.spam != spam:
+                layers[user], _ = layers[user].with_marked([marked(message, evidence, spam)], 0)
+        # The shared model gets the best advice that it could: the view of most of the readers.
+        if any(spam != pooled for spam in readers.values()):
+            most = 2 * sum(readers.values()) > len(readers)
+            key = marked(message, evidence, most).key
+            shared.correct([Labelled(key, most, evidence.time, evidence.pack())])
+            shared.settle_if_due()
+    for design in "fixed", "shared", "layers":
+        print(
+            f"{design:7} wanted mail flagged {wrong[design, False]:,} of {totals[False]:,}, "
+            f"unwanted missed {wrong[design, True]:,} of {totals[True]:,}"
+        )
+
+    issues, flips = defaultdict(list), Counter()
+    for message, evidence, _, mailing in stream:
+        issues[mailing].append((message, evidence))
+    for first in (found[:4] for mailing, found in issues.items() if mailing):
+        verdict = site.judge(*first[3])
+        was_spam = verdict.spam
+        layer, _ = Layer().with_marked([marked(*issue, not was_spam) for issue in first[:3]], 0)
+        layer.adjust(verdict, site.site.model, *first[3])
+        flips[was_spam, verdict.spam != was_spam] += 1
+    for was_spam, side in (False, "spam"), (True, "good"):
+        count = flips[was_spam, True] + flips[was_spam, False]
+        print(f"three corrections flip the fourth issue to {side}: {flips[was_spam, True]}/{count}")
+
+
+def fill(site, mail, corrections):
+    chance = random.Random(2)
+    pool = [marked(*site.examine(raw), spam) for raw, spam, _ in mail]
+    preferences = json.dumps(Preferences(6.0, frozenset({"@example.org"})).to_json())
+    with site.site.database.writing() as ledger:
+        for user in range(CROWD):
+            layer, _ = Layer().with_marked(chance.sample(pool, corrections), 0)
+            UserLedger(ledger).put(f"user{user}", preferences, layer.packed)
+
+
+def usage(server):
+    """CPU seconds, and MB with each shared page counted once."""
+    seconds = kilobytes = 0
+    for pid in server.process.pid, *server.children():
+        tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+        seconds += sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+        memory = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        kilobytes += int(memory.partition("\nPss:")[2].split()[0])
+    return seconds, kilobytes / 1024
+
+
+def cost(data, trained, folder, corrections, memory):
+    mail, chance = load(data / "sa/test.tsv"), random.Random(3)
+    for name in "one model", "per user":
+        shutil.copytree(trained, folder / name / "state")
+    fill(Filter(folder / "per user/state"), mail, corrections)
+    with ExitStack() as stack:
+        servers = {
+            name: stack.enter_context(Server(folder / name, "--spamd=127.0.0.1:0", *options))
+            for name, options in (("one model", ()), ("per user", ["--per-user", memory]))
+        }
+        seconds = Counter()
+        for _ in range(ROUNDS):  # in turns, so that other load on the machine meets both alike
+            sent = [(raw, chance.randrange(CROWD)) for raw, _, _ in chance.sample(mail, ROUND)]
+            for name, server in servers.items():
+                seconds[name] -= usage(server)[0]
+                for raw, user in sent:
+                    reply = server.spamd("CHECK", raw, headers=f"User: user{user}\r\n")
+                    assert (b"/ 6.0" in reply) == (name == "per user"), reply
+                seconds[name] += usage(server)[0]
+        figures = [
+            f"{name} {1000 * seconds[name] / (ROUNDS * ROUND):.3f} ms, {usage(server)[1]:.0f} MB"
+            for name, server in servers.items()
+        ]
+    more = seconds["per user"] / seconds["one model"] - 1
+    print(f"{corrections} corrections each, {memory}: {'; '.join(figures)}; CPU {more:+.1%}")
+
+
+def first_run(data, folder):
+    """Set up an account of 50,000 messages, killed once on the way."""
+    parts = "trec06p/all", "sa/train", "sa/test"
+    mail = [entry for part in parts for entry in read_index(data / f"{part}.tsv")]
+    with Dovecot(uses={"Junk": "Junk"}) as server:
+        home = server.folder / "homes/user0/Maildir"
+        for part in "cur", "new", "tmp", ".Junk/cur", ".Junk/new", ".Junk/tmp":
+            (home / part).mkdir(parents=True)
+        for number in range(ACCOUNT):
+            entry = mail[number % len(mail)]
+            raw, spam = read_message(entry.path), entry.spam
+            own_id = b"Message-ID: <%d@copy.example>\n" % number * (number >= len(mail))
+            (home / (".Junk" if spam else "") / f"cur/{number}.x:2,").write_bytes(own_id + raw)
+        subprocess.run(["chown", "-R", "nobody", home.parent], check=True)
+        command = [*DECIBAN, "mail", "imap", "watch", "--once", "--json", "--login=user0"]
+        command += ["--host=127.0.0.1", f"--port={server.port}", f"--ca-file={server.certificate}"]
+        command += [f"--state={folder}/imap"]
+        environment = os.environ | {"DECIBAN_IMAP_PASSWORD": PASSWORD}
+        seconds = 0
+        for is_killed in True, False:
+            process = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
+            if is_killed:
+                journals = Path(folder, "imap/imap")
+                wait_for(
+                    lambda j=journals: any(p.stat().st_size > 5e7 for p in j.glob("*.db")), 900
+                )
+                process.kill()
+            lines = process.stdout.readlines()
+            used = os.wait4(process.pid, 0)[2]
+            seconds += used.ru_utime + used.ru_stime
+        print(f"{lines[0].decode().strip()}: {seconds:.0f} CPU s, {used.ru_maxrss / 1024:.0f} MB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds sa/, modern/, trec06p/")
+    parser.add_argument("--only", choices=["gain", "cost", "imap"])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if options.only == "imap":
+            return first_run(options.data, folder)
+        trained = Path(folder, "trained")
+        site = Filter(trained, from_scratch=True, refresh_seconds=None)
+        site.train((raw, spam) for raw, spam, _ in load(options.data / "sa/train.tsv"))
+        if options.only != "cost":
+            gain(options.data, site)
+        for corrections, memory in CROWDS if options.only != "gain" else ():
+            place = Path(folder, f"{corrections}-{memory}")
+            cost(options.data, trained, place, corrections, f"--user-memory={memory}")
+
+
+if __name__ == "__main__":
+    main()
