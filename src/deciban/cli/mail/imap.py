@@ -195,7 +195,7 @@ def _watcher(
         secret_command=options.password_command or options.token_command,
     )
     spam_filter = open_filter(options)
-    user = spam_filter.person and spam_filter.person.name
+    user = spam_filter.person.name if spam_filter.person else None
     path = journal_path(spam_filter.site.database, user, account.host, account.login)
     if must_be_set_up and not path.exists():
         raise DecibanError(f"This state has never watched {account.login} on {account.host}.")
