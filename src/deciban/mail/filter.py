@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from deciban.cluster import Cluster
 from deciban.errors import DecibanError
-from deciban.parallel import batches, map_batches
+from deciban.parallel import Jobs, batches, map_batches
 from deciban.progress import with_progress
 
 from .delivery import Delivery
@@ -21,6 +22,7 @@ from .model import THRESHOLD, Model
 from .site import Site
 from .sources import Mail
 from .store import Database
+from .store.following import Follower
 from .tagging import summary, tag, verdict_headers, without_markup
 from .training.spool import Labelled, Spool
 from .verdict import Verdict
@@ -52,10 +54,10 @@ def default_state() -> str:
 
 
 class Filter:
-    """Scores messages with the shipped model and what the folder `state` has learned.
+    """Scores messages with the shipped model and what `state`, a folder or a URL, has learned.
 
     What other processes learn is taken in every `refresh_seconds`, or with None only by
-    `refresh`. `jobs` is the number of processes for work on many messages; None is one a core.
+    `refresh`. For many messages, `jobs` is a number of processes (None: one a core) or a `Cluster`.
     `Authentication-Results` headers are believed only from `trusted_servers`.
     `rules` and `site_rules` are paths of rule files, and `site_lines` further lines of site rules.
     """
@@ -66,7 +68,7 @@ class Filter:
         *,
         from_scratch: bool = False,
         refresh_seconds: float | None = 0.5,
-        jobs: int | None = 1,
+        jobs: Jobs = 1,
         trusted_servers: Iterable[str] = (),
         rules: Paths = (),
         site_rules: Paths = (),
@@ -80,14 +82,18 @@ class Filter:
         self.refresh_seconds = refresh_seconds
         self.jobs = jobs
         self.trusted_servers = frozenset(name.lower() for name in trusted_servers)
-        self._refreshed = time.monotonic()
+        self._refreshed = 0.0 if self.site.away else time.monotonic()
         self.person: Person | None = None
+        self._follower = self._following()
 
     def for_user(self, name: str) -> "Filter":
         """A filter that shares this one's model, adds the user's layer, and teaches only that."""
-        from .personal import Person
+        from .personal.person import EMPTY, Person
 
-        return self.for_person(Person(self.site.database, name))
+        layer = EMPTY if self.site.away else None
+        personal = self.for_person(Person(self.site.database, name, layer))
+        personal._follower = personal._following()
+        return personal
 
     def for_person(self, person: "Person | None") -> "Filter":
         personal = Filter.__new__(Filter)  # a server does this for each message: copy.copy is slow
@@ -98,7 +104,15 @@ class Filter:
         """A filter whose learning vanishes with the process."""
         scratch = self.for_person(None)
         scratch.site = self._site(self.site.database.scratch_copy())
+        scratch._follower = None
         return scratch.for_user(self.person.name) if self.person else scratch
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy on a cluster's worker keeps the model that it was sent."""
+        from .sent_rules import SentRules
+
+        rules = self.rules and SentRules(self.rules)
+        return vars(self) | {"rules": rules, "refresh_seconds": None, "_follower": None, "jobs": 1}
 
     def check(
         self, raw: Raw, delivery: Delivery | None = None, *, explain: bool = False
@@ -192,7 +206,8 @@ class Filter:
         self.compile_rules()
         settings = Settings(loss, penalty, budget, self.from_scratch)
         messages = chain(labelled, ((raw, False) for raw in ham), ((raw, True) for raw in spam))
-        return self.site.train(Spool(self._labelled(messages)), settings)
+        cluster = self.jobs if isinstance(self.jobs, Cluster) else None
+        return self.site.train(Spool(self._labelled(messages)), settings, cluster)
 
     def evaluate(
         self,
@@ -267,9 +282,18 @@ class Filter:
         if self.person:
             raise DecibanError("That would change every user's model. A user's filter has `learn`.")
 
+    def _following(self) -> Follower | None:
+        if self.refresh_seconds and self.site.database.engine.is_remote:
+            return Follower(self.refresh, self.refresh_seconds, self.site.away)
+        return None
+
     def _refresh_if_due(self) -> None:
         wait = self.refresh_seconds
-        if wait is not None and time.monotonic() >= self._refreshed + wait:
+        if self._follower:
+            self._follower.keep_running()
+            if problem := self._follower.problem:
+                warnings.warn(f"Scoring with the last model. {problem}", stacklevel=3)
+        elif wait is not None and time.monotonic() >= self._refreshed + wait:
             try:
                 self.refresh()
             except DecibanError as error:

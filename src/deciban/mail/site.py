@@ -1,20 +1,24 @@
 """A site's model, kept in step with its stored state, and every change to that state."""
 
 import json
+import os
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
+from deciban.cluster import Cluster
 from deciban.errors import DecibanError
 
 from .evidence import TESTS, Evidence, Test
 from .evidence.known_domains import KnownDomains
 from .model import THRESHOLD, Learned, Lesson, Model, Points
 from .model.shipped import shipped_model
-from .store import CORRECTIONS, Database, Head, Ledger, ModelRow, sums
+from .store import CORRECTIONS, Database, Head, Ledger, ModelRow, StateAway, sums
+from .store.last_known import LastKnown
 from .store.ledger import MessageRow
 from .training.replay import Example, Loader, replay
 from .training.spool import Labelled, Spool
@@ -45,11 +49,25 @@ class Site:
         self._from_scratch = from_scratch
         self._lock = threading.RLock()
         self._seen: tuple[int, int] | None = None  # the epoch and change that `model` reflects
-        with database.reading() as ledger:
-            if ledger:
-                self._catch_up(ledger)
-            else:
-                self.model = self._untrained(Learned(), from_scratch=from_scratch)
+        self._era: object = None
+        self._last_known = LastKnown(database) if database.engine.is_remote else None
+        self.away: StateAway | None = None  # why it began with this host's last known model
+        _sites.add(self)
+        try:
+            with database.reading() as ledger:
+                if ledger:
+                    self._catch_up(ledger)
+                else:
+                    self.model = self._untrained(Learned(), from_scratch=from_scratch)
+        except StateAway as away:
+            self._begin_without_database(away)
+        else:
+            if self._last_known:
+                self._last_known.renew()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy on a cluster's worker only scores."""
+        return {"model": self.model, "tests": self.tests, "threshold": self.threshold}
 
     def refresh(self) -> None:
         """Take in what other processes have learned. Skipped while this one is writing."""
@@ -58,6 +76,9 @@ class Site:
                 with self.database.reading() as ledger:
                     if ledger:
                         self._catch_up(ledger)
+                self.away = None
+                if self._last_known:
+                    self._last_known.renew_if_due()
             finally:
                 self._lock.release()
 
@@ -96,7 +117,9 @@ class Site:
                     if self._is_due(head):
                         self._rebuild(ledger, head, head.last_position)
 
-    def train(self, given: Spool, settings: "Settings") -> "Training":
+    def train(
+        self, given: Spool, settings: "Settings", cluster: Cluster | None = None
+    ) -> "Training":
         from .training.trainer import train
 
         if not len(given):
@@ -110,7 +133,9 @@ class Site:
             head.last_position += len(given)
             model = self._untrained(Learned(), from_scratch=settings.from_scratch)
             examples = _examples(ledger, head, head.last_position)
-            lessons, report = train(model, examples, _loader(ledger, head), given, settings)
+            lessons, report = train(
+                model, examples, _loader(ledger, head), given, settings, cluster
+            )
             # Points that were not fitted go on following the shipped ones.
             is_own = settings.from_scratch or report.converged is not None
             points = json.dumps(asdict(model.points)) if is_own else None
@@ -121,8 +146,10 @@ class Site:
 
     def rollback(self) -> None:
         """Swap the current and the previous model. Corrections stay."""
-        self.refresh()
-        if not self._seen or not self._head.previous_model:
+        with self._lock:
+            self.refresh()
+            has_previous = self._seen and self._head.previous_model
+        if not has_previous:
             raise DecibanError("There is no previous model to return to: nothing was trained yet.")
         with self._changing() as (ledger, head):
             assert head.previous_model  # once there, it stays
@@ -156,6 +183,15 @@ class Site:
             "can_roll_back": can_roll_back,
         }
 
+    def _begin_without_database(self, away: StateAway) -> None:
+        assert self._last_known
+        with suppress(DecibanError), self._last_known.copy.reading() as ledger:
+            if ledger:
+                self._catch_up(ledger)
+                self._seen, self.away = None, away
+                return
+        raise away
+
     def _untrained(self, learned: Learned, *, from_scratch: bool) -> Model:
         shipped = None if from_scratch else shipped_model()
         points = shipped.points if shipped else Points()
@@ -178,6 +214,8 @@ class Site:
     def _catch_up(self, ledger: Ledger) -> Head:
         head = ledger.head()
         seen, self._seen = self._seen, None  # until this succeeds
+        if self._era != self.database.engine.era:
+            seen, self._era = None, self.database.engine.era
         if seen != (head.epoch, head.last_change):
             if seen and seen[0] == head.epoch and ledger.has_change(seen[1] + 1):
                 sums.catch_up(ledger, self.model.learned, seen[1])
@@ -191,12 +229,15 @@ class Site:
         with self._lock:
             with self.database.writing() as ledger:
                 head = self._catch_up(ledger)
+                epoch = head.epoch
                 self._seen = None  # if the transaction fails, the model is loaded afresh
                 yield ledger, head
                 if head.last_change - head.snapshot_change > sums.MAX_JOURNAL:
                     sums.save_snapshot(ledger, head, self.model.learned)
                 ledger.put_head(head)
             self._seen = (head.epoch, head.last_change)
+            if self._last_known and head.epoch != epoch:
+                self._last_known.renew()
 
     def _put_in(self, ledger: Ledger, head: Head, row: MessageRow, packed: bytes) -> None:
         lesson = self.model.learned.lesson(Evidence.unpack(packed), row.spam, remembered=True)
@@ -255,6 +296,17 @@ class Site:
         head.epoch += 1
         head.unsettled_ham = head.unsettled_spam = 0
         self.model = self._model(ledger, head, learned)
+
+
+def _unlock_after_fork() -> None:
+    """The thread that was refreshing a site does not exist in the child."""
+    for site in _sites:
+        site._lock = threading.RLock()
+
+
+_sites: WeakSet[Site] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_after_fork)
 
 
 def _stored_lesson(ledger: Ledger, key: bytes) -> tuple[int, Lesson] | None:

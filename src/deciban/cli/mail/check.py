@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
-from deciban.cli.parsing import add_examples, add_json_option, note, printable
+from deciban.cli.parsing import add_cluster_option, add_examples, add_json_option, note, printable
 from deciban.cli.reporting import add_report_option, save_report, wants_report
 from deciban.errors import DecibanError
 from deciban.mail.sources import Mail, read_sources
@@ -35,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--exit-code", action="store_true", help="exit with 1 if any is spam")
     add_user_option(parser)
     add_common_options(parser)
+    add_cluster_option(parser)
     add_examples(parser, "deciban mail check message.eml", "deciban mail check --json ~/Maildir")
     parser.set_defaults(run=run)
 
@@ -54,7 +55,7 @@ def run(options: Namespace) -> int:
         if len(reported) != 1:
             raise DecibanError("--report draws one message's verdict. For many, use `mail eval`.")
         messages = (mail for mail in reported)
-    spam_filter = open_filter(options)
+    spam_filter = open_filter(options, to_score=True)
     if options.sources != ["-"]:  # that one may be on its way to a mailbox
         spam_filter.compile_rules()
     show = _json if options.json else _table
@@ -64,7 +65,7 @@ def run(options: Namespace) -> int:
         verdicts = [spam_filter.check(mail, explain=explain) for mail in batch]
         return [(v.spam, show(mail.source, v)) for mail, v in zip(batch, verdicts, strict=True)]
 
-    results = map_batches(work, in_batches(messages), options.jobs)
+    results = map_batches(work, in_batches(messages), spam_filter.jobs)
     if not sys.stdout.isatty():
         results = with_progress(results, "Checking", unit="messages")
     checked = caught = 0

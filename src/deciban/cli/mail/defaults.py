@@ -61,6 +61,6 @@ def _checked(written_key: str, value: Any, path: str) -> tuple[str, Any]:
 
 
 def _located(name: str, config: str) -> str:
-    if name.startswith("@"):
+    if name.startswith("@") or "://" in name:
         return name
     return os.path.join(os.path.dirname(os.path.abspath(config)), os.path.expanduser(name))

@@ -29,7 +29,7 @@ def _pass_through() -> None:
 def run(options: Namespace) -> None:
     first_part = _read_first_part(sys.stdin.buffer)
     try:
-        spam_filter = open_filter(options)
+        spam_filter = open_filter(options, to_score=True)
         verdict = spam_filter.check(first_part)
         if spam_filter.rules and spam_filter.rules.marking:
             first_part += sys.stdin.buffer.read()  # a wrapper must hold all of it

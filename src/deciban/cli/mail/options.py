@@ -19,7 +19,9 @@ SOURCE_HELP = "a message, an mbox (also gzipped), a Maildir, a folder of those, 
 
 def add_common_options(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--state", metavar="DIR", help="what has been learned (default: in your data folder)"
+        "--state",
+        metavar="DIR|URL",
+        help="what has been learned: a folder, or postgresql://... (default: in your data folder)",
     )
     for option, scores in ("--rules", "training refits"), ("--site-rules", "training keeps"):
         parser.add_argument(
@@ -75,8 +77,11 @@ def add_labelled_mail(parser: ArgumentParser) -> None:
         )
 
 
-def open_filter(options: Namespace) -> "Filter":
-    """Each call reads the configuration file and the rule files afresh."""
+def open_filter(options: Namespace, *, to_score: bool = False) -> "Filter":
+    """Each call reads the configuration file and the rule files afresh.
+
+    A filter `to_score` with makes do with the last known model while its database is away.
+    """
     from deciban.mail.filter import Filter
 
     options = with_defaults(options)
@@ -84,12 +89,16 @@ def open_filter(options: Namespace) -> "Filter":
         options.state,
         from_scratch=getattr(options, "from_scratch", False),
         refresh_seconds=None,
-        jobs=options.jobs,
+        jobs=getattr(options, "cluster", None) or options.jobs,
         trusted_servers=options.trusted_server,
         rules=options.rules,
         site_rules=options.site_rules,
         site_lines=getattr(options, "site_lines", ()),
     )
+    if away := spam_filter.site.away:
+        if not to_score:
+            raise away
+        note(f"deciban: scoring with the last model. {away}")
     if spam_filter.rules and (
         errors := [p for p in spam_filter.rules.config.problems if p.is_error]
     ):

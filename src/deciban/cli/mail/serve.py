@@ -132,7 +132,7 @@ def run(options: Namespace) -> None:
     options.jobs = 1  # each of the server's processes works on one message at a time
     serve(
         settings,
-        lambda: Filters(open_filter(options), options.per_user, options.user_memory),
+        lambda: Filters(open_filter(options, to_score=True), options.per_user, options.user_memory),
         _sender_checks(filled),
     )
 

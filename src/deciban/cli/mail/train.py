@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from deciban.cli.parsing import add_examples, add_json_option
+from deciban.cli.parsing import add_cluster_option, add_examples, add_json_option
 from deciban.cli.reporting import add_report_option, save_report, wants_report
 from deciban.errors import DecibanError
 
@@ -39,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     add_report_option(parser, of_mail=True)
     add_user_option(parser)
     add_common_options(parser)
+    add_cluster_option(parser)
     add_examples(parser, "deciban mail train --ham ~/Maildir --spam ~/Maildir/.Junk")
     parser.set_defaults(run=run)
 

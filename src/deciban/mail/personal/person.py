@@ -48,6 +48,10 @@ class Person:
         if not (0 < len(self.name) <= MAX_NAME_LENGTH and self.name.isprintable()):
             raise DecibanError(f"A user's name has 1 to {MAX_NAME_LENGTH} printable characters.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy on a cluster's worker only scores."""
+        return {"name": self.name, "_layer": self.layer}
+
     @property
     def layer(self) -> Layer:
         return self._layer or self.refresh()

@@ -21,7 +21,8 @@ class Users:
         """Made before the workers are forked, so that they share the layers loaded here."""
         self._site_filter = site_filter
         self._crowd = Crowd(site_filter.site.database, memory_bytes or BUDGET_BYTES)
-        self._crowd.refresh()
+        if not site_filter.site.away:
+            self._crowd.refresh()
         self._refreshed = -_REFRESH_SECONDS
         self._loader = ThreadPoolExecutor(1)  # its thread starts on first use, in a worker
 

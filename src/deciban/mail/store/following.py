@@ -12,10 +12,12 @@ from deciban.errors import DecibanError
 class Follower:
     """Calls the method `refresh` every few `seconds`, for as long as its object lives."""
 
-    def __init__(self, refresh: Callable[[], None], seconds: float) -> None:
+    def __init__(
+        self, refresh: Callable[[], None], seconds: float, problem: Exception | None
+    ) -> None:
         self._refresh, self._seconds = weakref.WeakMethod(refresh), seconds
         self._process = 0
-        self.problem: str | None = None  # why the last call failed
+        self.problem = str(problem) if problem else None  # why the last call failed
         self.keep_running()
 
     def keep_running(self) -> None:

@@ -53,7 +53,9 @@ _BEGIN_WRITING = f"""
     SET LOCAL lock_timeout = 0"""
 _ROWS_A_FETCH = 200
 # libpq gives a refusal at login no code, only the server's words.
-_REFUSED_LOGIN = re.compile(r"password|authentication|does not exist|pg_hba|permission|invalid")
+_REFUSED_LOGIN = re.compile(
+    r"password|authentication|does not exist|pg_hba|permission|invalid \w+ value"
+)
 
 # Otherwise the driver repeats on standard error what is raised here in clearer words.
 logging.getLogger("psycopg").addHandler(logging.NullHandler())

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 
+from deciban.cluster import Cluster
 from deciban.errors import DecibanError
 from deciban.linear import ConvergenceWarning
 from deciban.mail.model import Lesson, Model
@@ -18,13 +19,18 @@ _TRAINING_ERROR_SAMPLE = 400
 
 
 def train(
-    model: Model, examples: Sequence[Example], load: Loader, given: Spool, settings: Settings
+    model: Model,
+    examples: Sequence[Example],
+    load: Loader,
+    given: Spool,
+    settings: Settings,
+    cluster: Cluster | None = None,
 ) -> tuple[dict[Example, Lesson], Training]:
     """Teach `model`, which has learned nothing yet, and move its points."""
     spam = sum(example.spam for example in examples)
     if settings.from_scratch and spam in (0, len(examples)):
         raise DecibanError("Training from scratch needs both good mail and spam.")
-    _, lessons, rows = replay(examples, load, model)
+    _, lessons, rows = replay(examples, load, model, cluster)
     corrections = sum(example.correction for example in examples)
     report = Training(
         len(examples) - spam, spam, corrections, given.repeats, given.conflicts, settings
@@ -36,7 +42,7 @@ def train(
     if min(fresh_spam, len(fresh) - fresh_spam) < _MIN_HELD_OUT_OF_EACH:
         return lessons, report
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.points, found = fit_points(rows, model.points, model.tests, settings)
+        model.points, found = fit_points(rows, model.points, model.tests, settings, cluster)
     report.converged, report.loss_history = found.converged, found.history.tolist()
     report.learning_curve = diagnosis.learning_curve(fresh, model.points)
     report.held_out = diagnosis.evaluate(fresh, model.points)

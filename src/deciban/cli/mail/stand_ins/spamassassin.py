@@ -61,7 +61,7 @@ def run(options: Namespace) -> int:
     if options.lint:
         return _lint(with_rule_paths(options))
     try:
-        spam_filter = open_filter(with_rule_paths(options))
+        spam_filter = open_filter(with_rule_paths(options), to_score=True)
     except DecibanError as error:
         note(f"deciban: the mail was passed on without a verdict. {error}")
         sys.stdout.buffer.writelines(map(strip_verdicts, _messages(options)))
