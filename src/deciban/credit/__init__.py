@@ -1,7 +1,8 @@
 """Credit scorecards. See docs/credit/README.md."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from deciban.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .options import Options
@@ -19,9 +20,4 @@ _HOMES = {
     "open_table": "tables",
     "read_columns": "tables",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -1,7 +1,8 @@
 """The spam filter. See docs/mail/README.md."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from deciban.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .filter import Filter
@@ -18,9 +19,4 @@ _HOMES = {
     "read_index": "sources",
     "read_sources": "sources",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
