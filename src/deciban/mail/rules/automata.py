@@ -1,23 +1,20 @@
 """Hyperscan databases, which find all the patterns of a view in one pass, and their cache."""
 
-import hashlib
 import json
-import os
 import platform
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import hyperscan
 
 from deciban import __version__
-from deciban.files import replacing
+
+from . import cache
+from .cache import cache_folder as cache_folder
 
 _FORMAT = 1
 _SELDOM_REFUSED = 2500  # characters
-_KEPT_SECONDS = 90 * 24 * 3600
 
 
 class Entry(NamedTuple):
@@ -39,49 +36,27 @@ class Automaton(NamedTuple):
     refused: list[int]
 
 
-def cache_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return user_cache_path("deciban", appauthor=False) / "rules"
-
-
 def cache_file(identity: bytes) -> Path:
     versions = f"{_FORMAT} {__version__} {vars(hyperscan).get('__version__')} {platform.machine()}"
-    return cache_folder() / f"{hashlib.sha256(versions.encode() + identity).hexdigest()[:32]}.hs"
-
-
-def drop_unused() -> None:
-    with suppress(OSError):
-        for path in cache_folder().glob("*.hs"):
-            if max(path.stat().st_atime, path.stat().st_mtime) < time.time() - _KEPT_SECONDS:
-                path.unlink()
+    return cache.file_for(identity, ".hs", versions)
 
 
 def load(path: Path) -> Automaton | None:
     """None if the file is absent, damaged, or made for another processor."""
+    head, _, data = (cache.read(path) or b"").partition(b"\n")
     try:
-        digest, _, content = path.read_bytes().partition(b"\n")
-        if digest.decode() != hashlib.sha256(content).hexdigest():
-            return None
-        head, _, data = content.partition(b"\n")
         database = None
         if data:
             database = hyperscan.loadb(data, hyperscan.HS_MODE_BLOCK)
             database.scratch = hyperscan.Scratch(database)
         return Automaton(database, *json.loads(head))
-    except (OSError, ValueError, hyperscan.error):
+    except (ValueError, hyperscan.error):
         return None
 
 
 def save(automaton: Automaton, path: Path) -> None:
-    """The cache only saves time, so a folder that cannot be written is no error."""
-    content = json.dumps(automaton[1:]).encode() + b"\n"
-    if automaton.database:
-        content += hyperscan.dumpb(automaton.database)
-    with suppress(OSError):
-        os.makedirs(path.parent, 0o700, exist_ok=True)
-        with replacing(path) as draft:
-            draft.write_bytes(hashlib.sha256(content).hexdigest().encode() + b"\n" + content)
+    data = hyperscan.dumpb(automaton.database) if automaton.database else b""
+    cache.write(path, json.dumps(automaton[1:]).encode() + b"\n" + data)
 
 
 def build(entries: Sequence[Entry]) -> Automaton:

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from .cache import cache_folder
+
 
 def start(sources: Sequence[Sequence[str]]) -> bool:
     """False if another is running, so that this is worth trying again."""
     with suppress(OSError, ImportError):
         import fcntl
-
-        from .automata import cache_folder
 
         os.makedirs(cache_folder(), 0o700, exist_ok=True)
         with open(cache_folder() / "compiling.lock", "w") as lock:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from .config import Config, Rule, as_bytes
-from .deciding import decision
+from .deciding import Decider
 from .matching import Findings, View
 from .program import Program
 from .view.scan import MAX_FULL, Scan, Setup, is_pseudo_header
@@ -29,7 +29,7 @@ class Engine:
         self.setup = Setup(config)
         self._lock = threading.Lock()  # a Hyperscan database scans one text at a time
         self._needed = program.needed_for(scored)
-        self._decide = decision(program, scored, self._needed)
+        self._decider = Decider(program, scored, self._needed)
         calls = [call for name, call in program.calls.items() if name in self._needed]
         self.asks_dns = [call for call in calls if call[0].network]
         self.views: dict[tuple[Any, ...], View] = {}
@@ -74,6 +74,7 @@ class Engine:
             view = self.views.get((*identity, is_wide))
             if not view:
                 view = View(_not_ascii(texts) if is_wide else texts, is_wide=is_wide)
+                view.is_header = rule.kind not in _TEXT_VIEWS
                 self.views[*identity, is_wide] = view
                 (self._of_field[key] if is_field else self._always).append(view)
             view.rules.append(matched)
@@ -97,7 +98,7 @@ class Engine:
             for view in views:
                 view.match(view.texts(scan), found)
         online = bool(scan.delivery.answers or scan.delivery.authentication)
-        return self._decide(scan, hits, found.candidates, found.count, online)
+        return self._decider.fired(scan, hits, found.candidates, found.count, online)
 
     def install(self, view: View, automaton: Any) -> None:
         with self._lock:

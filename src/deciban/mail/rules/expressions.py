@@ -71,10 +71,16 @@ def names_in(node: Node) -> Iterator[str]:
             yield from names_in(operand)
 
 
-def to_python(node: Node, name: Callable[[str], str], cost: Callable[[Node], int] | None) -> str:
+def to_python(
+    node: Node,
+    name: Callable[[str], str],
+    cost: Callable[[Node], int] | None = None,
+    at_most: Callable[[str], str] | None = None,
+) -> str:
     """Python source, built only from the parsed tree. `name` gives the source for a rule.
 
     With `cost`, only the truth of the result matters, and cheap operands are tried first.
+    `at_most` gives a cheap upper bound for a rule, which often shows that a sum falls short.
     """
     if isinstance(node, str):
         return name(node)
@@ -85,7 +91,11 @@ def to_python(node: Node, name: Callable[[str], str], cost: Callable[[Node], int
         cost = None
     elif cost:
         operands.sort(key=cost)
-    parts = [to_python(operand, name, cost) for operand in operands]
+    parts = [to_python(operand, name, cost, at_most) for operand in operands]
+    if at_most and sign in (">", ">=") and _is_sum(operands[0]) and isinstance(operands[1], float):
+        bound = to_python(operands[0], at_most)
+        if bound != parts[0]:
+            return f"({bound} {sign} {parts[1]} and {parts[0]} {sign} {parts[1]})"
     if sign == "!":
         return f"(not {parts[0]})"
     if sign == "?":
@@ -99,10 +109,16 @@ def to_python(node: Node, name: Callable[[str], str], cost: Callable[[Node], int
     return f"({_CHAINS.get(sign, f' {sign} ').join(parts)})"
 
 
+def _is_sum(node: Node) -> bool:
+    if not isinstance(node, tuple) or node[0] != "+":
+        return False
+    return all(_is_sum(term) for term in node[1:] if isinstance(term, tuple))
+
+
 def constant(text: str) -> float:
     """The value of an expression that holds only numbers."""
 
     def refuse(name: str) -> str:
         raise ValueError(f"unknown word {name!r} in the condition")
 
-    return eval(to_python(parse(text), refuse, None), {})
+    return eval(to_python(parse(text), refuse), {})

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from deciban.mail.evidence import TESTS
 
-from .config import Problem
+from .config import Config, Problem
+from .evals.dns import shortfall
 from .expressions import names_in, parse
 from .ruleset import RuleSet
 
@@ -14,18 +15,22 @@ class Findings(NamedTuple):
     scored: int
     errors: list[Problem]
     unsupported: list[Problem]
+    partly_supported: list[Problem]
     warnings: list[Problem]
 
     def to_json(self) -> dict[str, Any]:
         kinds = {"errors": self.errors, "unsupported": self.unsupported, "warnings": self.warnings}
+        kinds["partly_supported"] = self.partly_supported
         problems = {kind: [one.to_json() for one in found] for kind, found in kinds.items()}
         return {"ok": not self.errors, "rules": self.rules, "scored": self.scored, **problems}
 
     def to_text(self) -> str:
-        lines = [f"{one.place}: warning: {one.name}: {one.cause}" for one in self.warnings]
+        kinds = {"partly supported": self.partly_supported, "warning": self.warnings}
+        lines = [f"{p.place}: {kind}: {p.name}: {p.cause}" for kind in kinds for p in kinds[kind]]
         summary = (
             f"{self.rules:,} rules, {self.scored:,} of them scored. Errors: {len(self.errors)}. "
-            f"Not supported: {len(self.unsupported)}. Warnings: {len(self.warnings)}."
+            f"Not supported: {len(self.unsupported)}. "
+            f"Partly supported: {len(self.partly_supported)}. Warnings: {len(self.warnings)}."
         )
         return "\n".join([*map(str, self.unsupported), *lines, *map(str, self.errors), summary])
 
@@ -38,8 +43,18 @@ def findings(rules: RuleSet) -> Findings:
         len(rules.scored),
         [one for one in problems if one.is_error],
         [one for one in problems if not one.is_error],
+        _partly_supported(rules.config),
         _unknown_names(rules),
     )
+
+
+def _partly_supported(config: Config) -> list[Problem]:
+    return [
+        Problem(rule.place, name, cause, is_error=False)
+        for name, rule in config.rules.items()
+        if rule.kind == "eval" and (name not in config.scores or any(config.scores[name].sets))
+        if (cause := shortfall(name, rule, config))
+    ]
 
 
 def _unknown_names(rules: RuleSet) -> list[Problem]:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MIN_FOR_AUTOMATON = 3
 # Once a message has taken this long, patterns that need PCRE2 no longer match.
 MAX_SECONDS = 3.0
+_MAX_REMEMBERED_BYTES = 200
+_MAX_REMEMBERED = 300  # values of each header
 
 
 @dataclass(slots=True)
@@ -55,20 +57,20 @@ class Findings:
 
     def matches(self, rule: PatternRule, texts: list[bytes]) -> int:
         wanted = self._filled_in(rule) if "%{" in rule.source else rule.pattern
-        if rule.is_huge:  # both of its views may have found a text
+        if rule.times > 1:
             reports = Counter(map(id, texts))
             texts = list({id(t): t for t in texts if reports[id(t)] >= rule.times}.values())
         if rule.skips_subject:
             texts = [text for text in texts if text is not self.scan.body[0]]
-        count = 0
+        count, most = 0, rule.most
         for text in texts:
-            if count >= rule.most or not wanted or time.monotonic() > self._deadline:
+            if count >= most or not wanted or self.is_late():
                 break
-            if rule.most == 1:
-                count += wanted.search(text) is not None
-            else:
-                count += wanted.count(text, rule.most - count)
+            count += wanted.count(text, most - count)
         return count
+
+    def is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
     def _filled_in(self, rule: PatternRule) -> Pattern | None:
         pieces = TEMPLATE.split(rule.source)
@@ -93,25 +95,28 @@ class Findings:
         return list(filter(None, found))[: rule.most]
 
 
+# For one text: the rules that match, and the deferred rules that may.
+_Outcome = tuple[list[str], list[str]]
+
+
 @dataclass
 class View:
     texts: Callable[[Scan], list[bytes]]
     rules: list[PatternRule] = field(default_factory=list)
-    # Huge patterns are screened in two views: with the others as if all text were ASCII, which is
-    # fast, and in a wide view that is given only the texts that are not.
+    # Huge patterns are screened in two views: with the others for ASCII text, which is fast, and
+    # in a wide view that is given only the other texts.
     is_wide: bool = False
+    is_header: bool = False  # then the same short values come again and again
 
     def prepare(self, automaton: "Automaton | None" = None) -> None:
         """Without an automaton, PCRE2 tries every pattern."""
         self._database = automaton.database if automaton else None
         unseen = set(automaton.refused if automaton else range(len(self.rules)))
         unsure = unseen.union(automaton.loose if automaton else ())
-        unsure.update(number for number, rule in enumerate(self.rules) if rule.is_huge)
-        self._unseen = [self.rules[number] for number in sorted(unseen)]
-        self._unsure = [self.rules[n] for n in sorted(unsure) if not self.rules[n].deferred]
+        self._unseen = [n for n in sorted(unseen) for _ in range(self.rules[n].times)]
         self._negated = [rule.name for rule in self.rules if rule.negated and not rule.deferred]
-        self._names = [rule.name for rule in self.rules]
-        self._is_sure = [n not in unsure and not r.deferred for n, r in enumerate(self.rules)]
+        self._is_sure = [number not in unsure for number in range(len(self.rules))]
+        self._remembered: dict[bytes, _Outcome] = {}
 
     def entries(self) -> "list[Entry]":
         from .automata import Entry
@@ -132,25 +137,44 @@ class View:
         return b"\n".join([b"%d" % self.is_wide, *described])
 
     def match(self, texts: list[bytes], found: Findings) -> None:
-        hits, candidates = found.hits, found.candidates
-        if self._database:
-            names, is_sure = self._names, self._is_sure
-
-            def note(number: int, start: int, end: int, flags: int, text: bytes) -> None:
-                if is_sure[number]:
-                    hits[names[number]] = 1
+        hits, candidates, remembered = found.hits, found.candidates, self._remembered
+        for text in texts:
+            outcome = remembered.get(text) if remembered else None
+            if outcome is None:
+                outcome = self._outcome(text, found)
+                if self.is_header and len(text) <= _MAX_REMEMBERED_BYTES and not found.is_late():
+                    if len(remembered) >= _MAX_REMEMBERED:
+                        remembered.clear()
+                    remembered[text] = outcome
+            for name in outcome[0]:
+                hits[name] = 1
+            for name in outcome[1]:
+                if name in candidates:
+                    candidates[name].append(text)
                 else:
-                    candidates.setdefault(names[number], []).append(text)
-
-            scan = self._database.scan
-            for text in texts:
-                scan(text, note, 0, text)
-        if texts:
-            for rule in self._unseen:
-                candidates.setdefault(rule.name, []).extend(texts * rule.times)
-        for rule in self._unsure:
-            if rule.name in candidates and found.matches(rule, candidates.pop(rule.name)):
-                hits[rule.name] = 1
+                    candidates[name] = [text]
         for name in self._negated:
             if hits.pop(name, None) is None:
                 hits[name] = 1
+
+    def _outcome(self, text: bytes, found: Findings) -> _Outcome:
+        numbers = self._unseen.copy()
+        if self._database:
+            self._database.scan(text, _note, 0, numbers)
+        matching, possible = [], []
+        for number in numbers:
+            rule = self.rules[number]
+            if rule.deferred:
+                if not rule.is_huge or self.is_wide or text.isascii():
+                    possible.append(rule.name)
+            elif self._is_sure[number] or (
+                (self.is_header or rule.name not in found.hits)
+                and not found.is_late()
+                and rule.pattern.search(text)
+            ):
+                matching.append(rule.name)
+        return matching, possible
+
+
+def _note(number: int, start: int, end: int, flags: int, numbers: list[int]) -> None:
+    numbers.append(number)

@@ -1,6 +1,7 @@
 """Perl's regular expressions, run by PCRE2 under a limit on their steps."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -83,6 +84,20 @@ class Pattern:
                 raise
             self._compile(as_bytes(factored(self.source.decode("latin-1"))))
 
+    def spellings(self) -> tuple[str, ...]:
+        return tuple(text.decode("latin-1") for text in dict.fromkeys([self.source, self._compact]))
+
+    @classmethod
+    def restored(cls, spellings: Sequence[str]) -> "Pattern":
+        """One that is known to be valid, and so is not compiled until it is used."""
+        found = cls.__new__(cls)
+        found.source, found._compact = as_bytes(spellings[0]), as_bytes(spellings[-1])
+        return found
+
+    @cached_property
+    def _code(self) -> Any:
+        return pcre2.compile(_STEPS_A_START + self._compact, jit=False)
+
     def _compile(self, source: bytes) -> None:
         try:
             self._code, self._compact = pcre2.compile(_STEPS_A_START + source, jit=False), source
@@ -123,6 +138,10 @@ class Pattern:
         return found
 
     def count(self, text: bytes, most: int) -> int:
+        if self.source.isalnum():
+            return min(most, text.count(self.source))
+        if most == 1:
+            return self.search(text) is not None
         if most > _FEW and len(text) <= _SHORT_TEXT:
             with suppress(pcre2.LibraryError):
                 # Replacing counts without making an object for each match.

@@ -9,14 +9,13 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from . import expressions
-from .config import Config, Problem, Rule, Unsupported
+from .config import Config, Problem, Unsupported
 from .evals import Function, bind
 from .matching import PatternRule
-from .patterns import TEMPLATE, Pattern, needs_backtracking
+from .patterns import TEMPLATE, Pattern
+from .preparing import HUGE, Prepared, prepared
 from .replacing import with_tags_replaced
-from .simplifying import screens
 
-_HUGE = 1000
 _MOST_HITS = 10_000
 _CAPTURE = re.compile(r"\(\?P?[<']([A-Z]\w*)[>']")
 _MATCHING = re.compile(r"\brules_matching\(\s*([\w*?]+)\s*\)")
@@ -37,7 +36,7 @@ class Program:
     def uses(self, name: str) -> Iterator[str]:
         if name in self.metas:
             yield from expressions.names_in(self.metas[name])
-        elif name in self.patterns:
+        elif name in self.patterns and "%{" in self.patterns[name].source:
             tags = TEMPLATE.findall(self.patterns[name].source)
             yield from (self.captors[tag] for tag in tags if tag in self.captors)
 
@@ -57,6 +56,7 @@ def checked(config: Config) -> Program:
     """Faulty rules are left out, and added to the configuration's problems."""
     program = Program()
     replaced = set(config.lists["replace_rules"])
+    sources = {}
     for name, rule in config.rules.items():
         try:
             if rule.kind == "meta":
@@ -66,12 +66,18 @@ def checked(config: Config) -> Program:
             elif rule.kind == "exists":
                 program.exists.add(name)
             else:
-                source = with_tags_replaced(rule.text, config) if name in replaced else rule.text
-                program.patterns[name] = _pattern_rule(name, rule, source, config)
-                program.captors |= dict.fromkeys(_CAPTURE.findall(source), name)
+                text = rule.text
+                sources[name] = with_tags_replaced(text, config) if name in replaced else text
         except (ValueError, Unsupported) as error:
             is_error = isinstance(error, ValueError)
             config.problems.append(Problem(rule.place, name, str(error), is_error))
+    known = prepared(sources.values())
+    for name, source in sources.items():
+        try:
+            program.patterns[name] = _pattern_rule(name, source, known[source], config)
+            program.captors |= dict.fromkeys(_CAPTURE.findall(source), name)
+        except ValueError as error:
+            config.problems.append(Problem(config.rules[name].place, name, str(error)))
     _order_metas(program, config)
     return program
 
@@ -84,22 +90,23 @@ def _expanded(text: str, own_name: str, config: Config) -> str:
     return _MATCHING.sub(total, text)
 
 
-def _pattern_rule(name: str, rule: Rule, source: str, config: Config) -> PatternRule:
-    flags = config.flags.get(name, ())
-    found = PatternRule(name, source, Pattern(TEMPLATE.sub("(?s:.+)", source)))
+def _pattern_rule(name: str, source: str, known: Prepared, config: Config) -> PatternRule:
+    if known.error:
+        raise ValueError(known.error)
+    rule, flags = config.rules[name], config.flags.get(name, ())
+    found = PatternRule(name, source, Pattern.restored(known.spellings))
     found.negated = rule.negated
-    found.is_huge = len(source) > _HUGE and not rule.negated
-    if found.is_huge and re.search(r"\)\{\d+,?\d*\}$", source[-20:]):
-        both = screens(found.pattern.source.decode("latin-1"))
-        found.times = both.times if both else 1
+    found.is_huge = len(source) > HUGE and not rule.negated
+    found.times = known.times if found.is_huge else 1
     if "multiple" in flags and not rule.negated:
         found.most = min(int(config.flag_value(name, "maxhits") or 0) or _MOST_HITS, _MOST_HITS)
     found.skips_subject = rule.kind == "body" and "nosubject" in flags
     found.deferred = bool(
         found.most > 1
+        or found.is_huge
         or found.skips_subject
-        or needs_backtracking(source)
-        or TEMPLATE.search(source)
+        or known.backtracks
+        or ("%{" in source and TEMPLATE.search(source))
         or _CAPTURE.search(source)
     )
     return found

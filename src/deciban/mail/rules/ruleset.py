@@ -6,7 +6,7 @@ from typing import Any
 
 from deciban.mail.delivery import Delivery
 
-from . import scores
+from . import cache, scores
 from .engine import Engine
 from .marking import Marking
 from .matching import MIN_FOR_AUTOMATON
@@ -87,7 +87,7 @@ class RuleSet:
                 self._engine.install(view, automaton)
                 bar.update(len(view.rules))
         self._uncompiled = []
-        automata.drop_unused()
+        cache.drop_unused()
 
     def _compile_in_background(self) -> None:
         if time.monotonic() > self._next_look:

@@ -9,8 +9,9 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
+_CLASS = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|(?!\[:\^?\w+:\])[^\]\\])*\]"
 _TOKEN = re.compile(
-    r"(\((?:\?(?:[a-z^-]*[:)]|<?[=!]|>|P?<\w+>))?|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]"
+    rf"(\((?:\?(?:[a-z^-]*[:)]|<?[=!]|>|P?<\w+>))?|{_CLASS}"
     r"|\\x[0-9a-fA-F]{2}|\\.|.)([?*+]|\{\d+,?\d*\})?([?+]?)",
     re.DOTALL,
 )
@@ -76,7 +77,7 @@ def factored(source: str) -> str:
     if _place_matters(source[len(flags) :]):
         return source
     starts, groups = [], Counter[str]()
-    for token in re.finditer(r"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]|(\()|(\))", source):
+    for token in re.finditer(rf"\\.|{_CLASS}|(\()|(\))", source):
         if token[1]:
             starts.append(token.start())
         elif token[2] and starts and 100 < token.end() - (start := starts.pop()) < 4000:

@@ -4,7 +4,7 @@ import re
 from ipaddress import IPv4Address
 from itertools import product
 
-from deciban.mail.rules.config import Config
+from deciban.mail.rules.config import Config, Rule
 from deciban.mail.rules.patterns import pattern, undelimited
 from deciban.mail.rules.view.domains import ascii_host, is_host_name
 from deciban.mail.rules.view.networks import is_ipv4, is_private, reversed_ip
@@ -18,6 +18,11 @@ _NUMBER = r"(\d+\.\d+\.\d+\.\d+|0x[0-9a-fA-F]+|\d+)"
 _NUMERIC_TEST = re.compile(f"{_NUMBER}(?:([-/]){_NUMBER})?")
 _TAG = re.compile(r"_([A-Z][A-Z0-9]*(?:\([^)]*\))?)_")
 _TAG_HEADERS = {"AUTHORDOMAIN": "X-AuthorDomain", "SENDERDOMAIN": "X-SenderDomain"}
+_KNOWN_TAGS = {
+    "DKIMDOMAIN",
+    *_TAG_HEADERS,
+    *(f"LASTEXTERNAL{part}" for part in ("IP", "REVIP", "HELO", "RDNS")),
+}
 
 
 def _restrictions(config: Config) -> dict[str, bool]:
@@ -197,3 +202,16 @@ def askdns(scan: Scan, template: str, kinds: str = "A", test: str = "") -> bool:
         return is_absent and "NXDOMAIN" in test.upper()
     is_pattern = test and not test[0].isdigit()
     return any(_passes(answer, undelimited(test) if is_pattern else test) for answer in answers)
+
+
+def shortfall(name: str, rule: Rule, config: Config) -> str:
+    """What SpamAssassin looks up for this rule and Deciban does not."""
+    if rule.text == "check_uridnsbl":
+        line = config.lists.get(f"uridnsbl {next(iter(rule.arguments), name)}")
+        if line and not line[0].startswith("urirhs"):
+            return f"{line[0]} sees only links to numeric hosts"
+    elif rule.text == "askdns":
+        for tag in _TAG.findall(rule.arguments[0]):
+            if tag not in _KNOWN_TAGS and not tag.startswith("HEADER("):
+                return f"_{tag}_ is never filled in, so it makes no look-up"
+    return ""

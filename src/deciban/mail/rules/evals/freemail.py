@@ -21,7 +21,7 @@ _BULK_SENDER = re.compile(
     rb"|-(?:request|bounces?|admin|owner)|\b(?:do[._-t]?)?no[._-t]?repl(?:y|ies)|.=.+)@"
 )
 _LOCAL = rb"[\w!#$%&'*+/=?^`{|}~-]"
-_ADDRESS = rb"(?<!%b)%b(?:%b|\.){0,63}+@(?:[a-z0-9-]{1,61}\.){1,4}[a-z]{2,}" % ((_LOCAL,) * 3)
+_ADDRESS = rb"(?<!%b)%b(?:%b|\.){0,63}@(?:[a-z0-9-]{1,61}\.){1,4}[a-z]{2,}" % ((_LOCAL,) * 3)
 # Links and quoted header lines hold addresses too, but nobody is asked to write to those.
 _IN_TEXT = re.compile(
     rb"https?://\S{0,510}|mailto:(%b)|(%b)(>|\s{1,10}(?!fax|facsi|tel|phone|e?-?mail)[a-z]{2,11}:)?"

@@ -7,10 +7,11 @@ from deciban.mail.rules.patterns import Pattern
 from .decoding import decoded_header
 from .domains import is_host_name
 
-_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+_IN_QUOTES = r'[^"\\]*+(?:\\.[^"\\]*+)*'
+_QUOTED = f'"{_IN_QUOTES}"'
 _ADDRESS = rf'(?:{_QUOTED}|[^@\s<>()\[\],:;]+)@(?:[^"\s<>()\[\],:;]+|\[[\d:.]+\])'
 _PHRASE = rf'(?:{_QUOTED}|[^",;<]++)+'
-_COMMENT = r"\(((?:[^()\\]++|\\.)*+)\)"
+_COMMENT = r"\(([^()\\]*+(?:\\.[^()\\]*+)*)\)"
 # Under PCRE2's step limit, since a hostile header makes it backtrack.
 _MAILBOX = Pattern(
     rf"^\s*(?:({_PHRASE})?<\s*([^>@]*\S+|\s*)\s*>(?:\s*<\s*\S*\s*>)*|({_ADDRESS})|({_PHRASE}))"
@@ -23,7 +24,7 @@ _USUAL = re.compile(
 _IS_ADDRESS = re.compile(_ADDRESS.encode()).fullmatch
 _IN_BRACKETS = re.compile(f"<({_ADDRESS})>".encode())
 _COMMENTS = re.compile(_COMMENT.encode())
-_WORDS = re.compile(rb'"((?:[^"\\]++|\\.)*+)"|([^"]++)')
+_WORDS = re.compile(f'"({_IN_QUOTES})"|([^"]++)'.encode())
 _GROUP_NAME = re.compile(rb'^[^"()<>]+:\s*(?:;.*)?', re.DOTALL)
 
 Mailbox = tuple[bytes | None, bytes | None]  # name as written, address

@@ -36,13 +36,15 @@ _LINK_ATTRIBUTES = {
     "form": ("action",),
     "base": ("href",),
 }
-_INSIDE_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+){0,200}+"""
+_QUOTED = "\"[^\"]*+\"|'[^']*+'"
+# There is only one way to match, so that a tag without an end takes no longer to give up on.
+_INSIDE_TAG = rf"[^>=]*+(?:=\s*+(?:{_QUOTED}|(?!{_QUOTED}))[^>=]*+){{0,100}}"
 # Text, then one of: an element that holds no tags, with its content; a tag; a comment.
 _TOKEN = re.compile(
-    r"((?:[^<]++|<(?![a-zA-Z_:/!?]))*+)(?:"
+    r"([^<]*+(?:<(?![a-zA-Z_:/!?])[^<]*+){0,1000})(?:"
     rf"(<(?i:(script|style|title|textarea|xmp))(?=[\s>]){_INSIDE_TAG}>)(.*?)(?=</(?i:\3)\s*>|\Z)"
     rf"|(</?[a-zA-Z_:]{_INSIDE_TAG}>)"
-    r"|(<!--.*?(?:--\s*>|\Z)|<[^>]*+>?)|\Z)",
+    r"|(<!--.*?(?:--\s*>|\Z)|<[a-zA-Z_:/!?][^>]*+>?)|)",
     re.DOTALL | re.ASCII,
 )
 _TAG_NAME = re.compile(r"</?([^\s>]*)", re.ASCII)
@@ -52,7 +54,7 @@ _ENTITIES = {**name2codepoint, "apos": 39}
 _EMPTY_ELEMENT = re.compile(r"<(\w+)\s*/>")
 _SPACES = re.compile(r"[ \t\n\r\f\v]{2,}|[\t\n\r\f\v]")
 _FACE = re.compile(
-    r"""\s*["'.]?[a-z ][a-z -]*[a-z]\d?["']?(?:,\s*["']?[a-z][a-z -]*[a-z]\d?["']?)*+;?""",
+    r"""\s*["'.]?[a-z ][a-z -]*[a-z]\d?["']?(?:,\s*["']?[a-z][a-z -]*[a-z]\d?["']?)*;?""",
     re.IGNORECASE,
 )
 _PUNCTUATION = frozenset(" \t\n\r\f\v\xa0!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~") | {""}

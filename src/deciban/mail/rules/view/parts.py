@@ -16,19 +16,20 @@ _MAX_ALL_FIELDS = 64 << 10
 _MAX_DEPTH = 20
 _MAX_PARTS = 1000
 _MAX_HTML = 2 << 20
-_FIELD = rb"[!-9;-~]++[ \t]*+:[^\n]*+(?:\n[ \t][^\n]*+)*+\n?"
-_ONE_FIELD = re.compile(rb"^([^:\n]*+):([^\n]*+(?:\n[ \t][^\n]*+)*+\n?)", re.MULTILINE)
-_PART_HEADER = re.compile(rb"(?:" + _FIELD + rb")*+")
-_GOOD_FIELDS = rb"(?:(?!--)" + _FIELD + rb"|[ \t][^\n]*+\n?)*+"
-# Up to three lines that are no fields are passed over.
-_HEADER = re.compile(_GOOD_FIELDS + rb"(?:(?!--)[^\n]++\n?" + _GOOD_FIELDS + rb"){0,3}+")
+_ONE_FIELD = re.compile(rb"^([^:\n]*+):([^\n]*+(?:\n[ \t][^\n]*+)*\n?)", re.MULTILINE)
+_NAME_AND_COLON = rb"[!-9;-~]++[ \t]*+:"
+_IS_FIELD = re.compile(_NAME_AND_COLON).match
+_END_OF_PART_FIELDS = re.compile(rb"\n(?![ \t]|%b)" % _NAME_AND_COLON)
+_GOOD_LINE = re.compile(rb"[ \t]|(?!--)" + _NAME_AND_COLON)
+_END_OF_GOOD_LINES = re.compile(rb"\n(?!%b)" % _GOOD_LINE.pattern)
+_MAX_BAD_LINES = 3
 _FIELD_START = re.compile(rb"[!-9;-~]+:")
 _ENVELOPE_LINE = re.compile(rb"From\s++(?!:)[^\n]*\n")
 _FOLD = re.compile(rb"\n[ \t]+")
 _NEVER_ENCODED = re.compile(
     rb"received|(?:resent-)?(?:message-id|date)|mime-version|references|in-reply-to|list-.*"
 )
-_BLANK_LINES = re.compile(rb"(\n(?:[ \t]*+\n){20})(?:[ \t]*+\n)++")
+_BLANK_LINES = re.compile(rb"(\n(?:[ \t]*+\n){20})[ \t\n]*\n")
 _LONG_LINE = re.compile(rb"[^\n]{%d}" % MAX_LINE)
 _BOUNDARY = re.compile(rb'\bboundary\s*=\s*(?:"([^"]+)|([^\s";]+)(?=[\s;]|$))', re.IGNORECASE)
 _CHARSET = re.compile(rb"""\bcharset\s*=\s*["']?(.*?)["']?(?:;|$)""", re.IGNORECASE)
@@ -142,6 +143,21 @@ class Part:
         return parts
 
 
+def _end_of(lines: re.Pattern[bytes], data: bytes, start: int) -> int:
+    found = lines.search(data, start)
+    return found.end() if found else len(data)
+
+
+def _header_length(data: bytes) -> int:
+    """A few lines that are no fields are passed over."""
+    end = _end_of(_END_OF_GOOD_LINES, data, 0) if _GOOD_LINE.match(data) else 0
+    for _ in range(_MAX_BAD_LINES):
+        if data.startswith((b"\n", b"--"), end):
+            break
+        end = _end_of(_END_OF_GOOD_LINES, data, end)
+    return end
+
+
 class Tree:
     """`flags` holds SpamAssassin's names for what was wrong with the message."""
 
@@ -159,16 +175,14 @@ class Tree:
 
     def _message(self, raw: bytes, depth: int, flags: set[str]) -> Part:
         data = raw.replace(b"\r\n", b"\n") if 13 in raw else raw
-        header = _HEADER.match(data)
-        assert header  # all of the pattern is optional
-        end = header.end()
+        end = _header_length(data)
         is_separated = data[end : end + 1] == b"\n"
         if not is_separated:
             flags.add("missing_head_body_separator")
         body = data[end + is_separated :]
         if b"\n" * 22 in body:
             body = _BLANK_LINES.sub(rb"\1", body)
-        part = Part(header[0], body, flags)
+        part = Part(data[:end], body, flags)
         self._descend(part, part.declared.boundary, depth, flags)
         return part
 
@@ -186,16 +200,15 @@ class Tree:
             part.children = [self._message(inner, depth - 1, set())]
 
     def _child(self, parent: Part, text: bytes, outer: bytes, depth: int, flags: set[str]) -> Part:
-        header = _PART_HEADER.match(text)
-        assert header
-        body = text[header.end() :]
+        end = _end_of(_END_OF_PART_FIELDS, text, 0) if _IS_FIELD(text) else 0
+        body = text[end:]
         if body.startswith(b"\n"):
             body = body[1:]
         elif body.strip():
             flags.add("missing_mime_head_body_separator")
         if len(body) > MAX_LINE and max(map(len, body.split(b"\n"))) >= MAX_LINE:
             body = _LONG_LINE.sub(rb"\g<0>\n", body)
-        part = Part(header[0], body, set())
+        part = Part(text[:end], body, set())
         part.raw = {key: [value.lstrip() for value in values] for key, values in part.raw.items()}
         if parent.type == b"multipart/digest" and b"content-type" not in part.raw:
             part.type = b"message/rfc822"
