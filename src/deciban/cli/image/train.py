@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from deciban.cli.parsing import add_examples, add_jobs_option, add_json_option, note, printable
+from deciban.cli.reporting import add_report_option, save_report, wants_report
 
 from . import add_weights_option
 
@@ -45,6 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     cache.add_argument("--no-cache", action="store_true", help="neither read nor keep features")
     add_weights_option(parser)
     add_json_option(parser)
+    add_report_option(parser)
     add_jobs_option(parser)
     add_examples(
         parser,
@@ -61,6 +63,7 @@ def run(options: Namespace) -> None:
     from .summary import summary
 
     check_writable(options.out)
+    has_report = wants_report(options, options.out, options.folder, options.labels)
     trained = ImageClassifier.train(
         options.folder,
         labels=options.labels,
@@ -78,3 +81,7 @@ def run(options: Namespace) -> None:
     assert training is not None
     print(json.dumps(training.to_json()) if options.json else printable(summary(training)))
     note(f"Wrote {options.out}.")
+    if has_report:
+        from deciban.report.photos import training_page
+
+        save_report(training_page(training), options)
