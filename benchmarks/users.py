@@ -30,7 +30,7 @@ from support.dovecot import PASSWORD, Dovecot
 from support.running_server import Server, wait_for
 
 USERS, SUBSCRIPTIONS, UNWANTED_SHARE, OTHER_MAIL_SHARE = 100, 10, 0.3, 0.05
-FEWEST_ISSUES = 5
+FEWEST_ISSUES, TREC_MESSAGES = 5, 15_000
 CROWDS = (30, "128M"), (300, "512M"), (300, "128M")  # corrections a user, and the memory for them
 ACCOUNT = 50_000
 CROWD, ROUNDS, ROUND = 10_000, 24, 250
@@ -68,8 +68,7 @@ def with_readers(stream, chance):
         yield message, evidence, tastes[mailing] if mailing else others
 
 
-def gain(data, site):
-    stream = mail_stream(data, site)
+def gain(stream, site):
     print(f"{len(stream):,} messages, {len({m for *_, m in stream if m})} recurring senders")
     shared, layers = site.scratch_copy().site, defaultdict(Layer)
     wrong, totals = Counter(), Counter()
@@ -95,18 +94,22 @@ def gain(data, site):
             f"unwanted missed {wrong[design, True]:,} of {totals[True]:,}"
         )
 
-    issues, flips = defaultdict(list), Counter()
-    for message, evidence, _, mailing in stream:
-        issues[mailing].append((message, evidence))
-    for first in (found[:4] for mailing, found in issues.items() if mailing):
+
+def flips(examined, site):
+    """For each sender of four or more, mark three as the opposite of the fourth's verdict."""
+    issues, flipped = defaultdict(list), Counter()
+    for message, evidence in examined:
+        if len(found := issues[sender_of(message).email]) < 4:
+            found.append((message, evidence))
+    for first in (found for sender, found in issues.items() if sender and len(found) == 4):
         verdict = site.judge(*first[3])
         was_spam = verdict.spam
         layer, _ = Layer().with_marked([marked(*issue, not was_spam) for issue in first[:3]], 0)
         layer.adjust(verdict, site.site.model, *first[3])
-        flips[was_spam, verdict.spam != was_spam] += 1
+        flipped[was_spam, verdict.spam != was_spam] += 1
     for was_spam, side in (False, "spam"), (True, "good"):
-        count = flips[was_spam, True] + flips[was_spam, False]
-        print(f"three corrections flip the fourth issue to {side}: {flips[was_spam, True]}/{count}")
+        count = flipped[was_spam, True] + flipped[was_spam, False]
+        print(f"fourth issues flipped to {side}: {flipped[was_spam, True]}/{count}")
 
 
 def fill(site, mail, corrections):
@@ -202,7 +205,11 @@ def main():
         site = Filter(trained, from_scratch=True, refresh_seconds=None)
         site.train((raw, spam) for raw, spam, _ in load(options.data / "sa/train.tsv"))
         if options.only != "cost":
-            gain(options.data, site)
+            stream = mail_stream(options.data, site)
+            flips((row[:2] for row in stream), site)
+            entries = read_index(options.data / "trec06p/all.tsv")[:TREC_MESSAGES]
+            flips((site.examine(read_message(entry.path)) for entry in entries), site)
+            gain(stream, site)
         for corrections, memory in CROWDS if options.only != "gain" else ():
             place = Path(folder, f"{corrections}-{memory}")
             cost(options.data, trained, place, corrections, f"--user-memory={memory}")

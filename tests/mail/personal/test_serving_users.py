@@ -101,8 +101,8 @@ def test_the_imapsieve_recipe(server):
         return config.replace("/etc/dovecot/deciban", str(folder / "recipe"))
 
     with dovecot.Dovecot(install, uses={"Junk": "Junk", "Trash": "Trash"}) as imap:
-        for script in imap.folder.glob("recipe/*.sieve"):
-            subprocess.run(["sievec", "-c", imap.folder / "dovecot.conf", script], check=True)
+        subprocess.run(["sievec", "-c", "dovecot.conf", "recipe"], cwd=imap.folder, check=True)
+        assert len(list(imap.folder.glob("recipe/*.svbin"))) == 2
         owner = imap.new_owner()
         person = Filter(server.state).for_user(owner.login).person
 
