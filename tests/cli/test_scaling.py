@@ -10,6 +10,7 @@ from deciban.errors import DecibanError
 from deciban.mail import Filter
 from support import applicants
 from support.made_up_mail import message, messages, write_index
+from support.made_up_photos import make_shop
 from support.postgres import PASSWORD
 from support.running_server import Server, wait_for
 
@@ -120,3 +121,14 @@ def test_credit_is_scored_on_a_cluster(run, dask, tmp_path, monkeypatch):
     score = ["credit", "score", "card.json", "loans.parquet", "--out"]
     assert run(*score, "spread.csv", "--cluster", dask.address).out == run(*score, "local.csv").out
     assert (tmp_path / "spread.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
+
+
+def test_photos_are_measured_on_a_cluster(run, dask, tmp_path):
+    make_shop(tmp_path / "shop", (7, 7))
+    (tmp_path / "shop/red/broken.jpg").write_text("oops")
+    train = ["image", "train", "shop", "--features=designed", "--no-cache", "--out"]
+    run(*train, "local", "--jobs=1")
+    run(*train, "spread", "--cluster", dask.address)
+    local = run("image", "predict", "local", "shop", "--json", "--jobs=1")
+    spread = run("image", "predict", "spread", "shop", "--json", "--cluster", dask.address)
+    assert spread.out == local.out and "broken.jpg" in spread.err

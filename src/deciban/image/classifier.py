@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from threadpoolctl import threadpool_limits
 
 from deciban.errors import DecibanError
-from deciban.parallel import core_count
+from deciban.parallel import Jobs, local_jobs
 from deciban.progress import with_progress
 
 from .features.cache import default_cache_folder
@@ -55,7 +55,7 @@ class ImageClassifier:
         finetune: bool = False,
         weights: AnyPath | None = None,
         cache: AnyPath | bool = True,
-        jobs: int | None = None,
+        jobs: Jobs = None,
         warn: Warn = _log,
     ) -> "ImageClassifier":
         """Learn from a sub-folder a category, or from a CSV file. `.training` tells how it went."""
@@ -72,14 +72,14 @@ class ImageClassifier:
         if photos and labels is None and os.path.isdir(folder) and (loose := loose_photos(folder)):
             warn(f"Left out {len(loose)} in no category's sub-folder, such as {loose[0]}.")
         place = default_cache_folder() if cache is True else Path(cache) if cache else None
-        weights, jobs = _weights_folder(weights), jobs or core_count()
+        weights, cores = _weights_folder(weights), local_jobs(jobs)
         # The matrices are small, and threads that wait for a busy core cost more than they save.
         with threadpool_limits(1):
             data = build_dataset(
                 photos, sources, weights=weights, cache=place, jobs=jobs, warn=warn
             )
             model, training = fit_model(
-                data, classifier, compare=compare, finetune=finetune, weights=weights, jobs=jobs
+                data, classifier, compare=compare, finetune=finetune, weights=weights, jobs=cores
             )
         return cls(model, weights, training)
 
@@ -95,7 +95,7 @@ class ImageClassifier:
         paths: AnyPath | Iterable[AnyPath],
         *,
         sure_from: float = SURE_FROM,
-        jobs: int | None = None,
+        jobs: Jobs = None,
         warn: Warn = _log,
     ) -> list[Prediction]:
         """For photos and folders of them, in order. A broken photo is named to `warn`."""
@@ -106,7 +106,7 @@ class ImageClassifier:
         paths: AnyPath | Iterable[AnyPath],
         *,
         sure_from: float = SURE_FROM,
-        jobs: int | None = None,
+        jobs: Jobs = None,
         warn: Warn = _log,
     ) -> Iterator[Prediction]:
         """`predict`, yielding each result as soon as it is known."""

@@ -46,6 +46,11 @@ def read_pixels(photo: Photo) -> np.ndarray:
             raise PhotoError(f"it is damaged ({error or type(error).__name__})") from None
 
 
+def read_contents(photo: Photo) -> bytes:
+    with _opened(photo) as file:
+        return file.read()
+
+
 def content_digest(photo: Photo) -> bytes:
     with _opened(photo) as file:
         return hashlib.file_digest(file, "sha256").digest()

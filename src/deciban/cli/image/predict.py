@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deciban.cli.parsing import (
+    add_cluster_option,
     add_examples,
     add_jobs_option,
     note,
@@ -49,6 +50,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_weights_option(parser)
     add_jobs_option(parser)
+    add_cluster_option(parser)
     add_examples(
         parser,
         "deciban image predict shop.model new/coat.jpg",
@@ -72,7 +74,9 @@ def run(options: Namespace) -> None:
     show = _printer(options, min(options.top, len(classifier.categories)))
     sure_from = SURE_FROM if options.sure_from is None else options.sure_from
     done = 0
-    for found in classifier.predict_each(photos, sure_from=sure_from, jobs=options.jobs, warn=note):
+    for found in classifier.predict_each(
+        photos, sure_from=sure_from, jobs=options.cluster or options.jobs, warn=note
+    ):
         if options.copy_to:
             copy_sorted(found, options.copy_to)
         show(found)

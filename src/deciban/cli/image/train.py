@@ -3,7 +3,14 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from deciban.cli.parsing import add_examples, add_jobs_option, add_json_option, note, printable
+from deciban.cli.parsing import (
+    add_cluster_option,
+    add_examples,
+    add_jobs_option,
+    add_json_option,
+    note,
+    printable,
+)
 from deciban.cli.reporting import add_report_option, save_report, wants_report
 
 from . import add_weights_option
@@ -48,6 +55,7 @@ def configure(parser: ArgumentParser) -> None:
     add_json_option(parser)
     add_report_option(parser)
     add_jobs_option(parser)
+    add_cluster_option(parser)
     add_examples(
         parser,
         "deciban image train photos --out shop.model",
@@ -73,7 +81,7 @@ def run(options: Namespace) -> None:
         finetune=options.finetune,
         weights=options.weights,
         cache=options.cache or not options.no_cache,
-        jobs=options.jobs,
+        jobs=options.cluster or options.jobs,
         warn=note,
     )
     trained.save(options.out)

@@ -6,11 +6,13 @@ from functools import cache, partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from deciban.cluster import Cluster
 from deciban.image.photos import Photo, PhotoError, read_pixels
-from deciban.parallel import batches, map_batches
+from deciban.parallel import Jobs, batches, map_batches
 
 from . import designed
 from .catalogue import sources_of
+from .remote import Measurer, measure_on_cluster
 from .weights import DINOV2, MOBILENET, load_weights
 
 Measure = Callable[[np.ndarray], np.ndarray]
@@ -43,10 +45,17 @@ def extract_each(
     features: str,
     photos: Iterable[Photo],
     weights: str | None,
-    jobs: int | None,
+    jobs: Jobs,
     tuned: Mapping[str, np.ndarray] | None = None,
 ) -> Iterator[Row]:
     """`extract` on all cores, in order. `tuned` replaces MobileNet's published weights."""
+    if isinstance(jobs, Cluster):
+        loaded = {
+            source: tuned if tuned and source == "mobilenet" else _weights(source, weights)
+            for source in sources_of(features)
+        }
+        yield from measure_on_cluster(partial(_measurer, loaded), photos, jobs)
+        return
     # Built before the workers fork, so that they share one copy and one download.
     work = partial(measure_all, measures_for(features, weights, tuned))
     with threadpool_limits(1):
@@ -64,13 +73,24 @@ def measures_for(
 
 @cache
 def _published(source: str, folder: str | None) -> Measure:
+    return _measure(source, _weights(source, folder))
+
+
+def _weights(source: str, folder: str | None) -> Mapping[str, np.ndarray]:
+    published = {"dinov2": DINOV2, "mobilenet": MOBILENET}.get(source)
+    return load_weights(published, folder) if published else {}
+
+
+def _measurer(weights: Mapping[str, Mapping[str, np.ndarray]]) -> Measurer:
+    return partial(measure_all, [_measure(*pair) for pair in weights.items()])
+
+
+def _measure(source: str, weights: Mapping[str, np.ndarray]) -> Measure:
     if source == "dinov2":
         from .dinov2 import Dinov2
 
-        return Dinov2(load_weights(DINOV2, folder))
-    if source == "mobilenet":
-        return _mobilenet(load_weights(MOBILENET, folder))
-    return designed.measure
+        return Dinov2(weights)
+    return _mobilenet(weights) if source == "mobilenet" else designed.measure
 
 
 def _mobilenet(weights: Mapping[str, np.ndarray]) -> Measure:

@@ -15,6 +15,7 @@ from deciban.image.folders import LabelledPhoto
 from deciban.image.photos import PhotoError, content_digest
 from deciban.image.prediction import Skipped
 from deciban.image.resemblance import likeness
+from deciban.parallel import Jobs
 from deciban.progress import with_progress
 
 from .splits import deal_folds, find_groups
@@ -58,7 +59,7 @@ def build_dataset(
     *,
     weights: str | None,
     cache: Path | None,
-    jobs: int | None,
+    jobs: Jobs,
     warn: Warn,
 ) -> Dataset:
     _check_counts(photos)
@@ -121,7 +122,7 @@ def _rows(
     sources: list[str],
     stored: FeatureCache,
     weights: str | None,
-    jobs: int | None,
+    jobs: Jobs,
     skip: Callable[[LabelledPhoto, PhotoError], None],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each photo's features, from the cache or else measured, and whether it has any."""
