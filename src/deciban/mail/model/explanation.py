@@ -35,7 +35,7 @@ def heaviest_words(
     learned = model.learned
     odds = learned.word_log_odds(evidence.words)
     factor = model.points.signals["WORD_ODDS"] * word_odds.tempering(odds)
-    factor *= model.site_share * learned.trust(float(odds.sum()))
+    factor *= model.site_share(float(odds.sum())) * learned.trust(float(odds.sum()))
     for word in points:
         own = learned.word_log_odds(word_numbers(word_hashes(word.encode())))
         points[word] += factor * float(own.sum())
@@ -50,7 +50,7 @@ def _gram_points(model: Model, text: bytes, evidence: Evidence) -> np.ndarray:
     share = gram_value(evidence.view_ends()[0]) / repeats[place]
     site = model.learned.grams.weights[grams] * share
     points = site * model.points.signals["SITE_TEXT"] * model.learned.trust(float(site.sum()))
-    points *= model.site_share
+    points *= model.site_share(float(site.sum()))
     if model.shipped:
         factor = model.shipped.unit * model.points.signals["TEXT"]
         points += model.shipped.weights[grams] * share * factor

@@ -31,17 +31,17 @@ class Model:
     tests: Mapping[str, Test] = field(default_factory=lambda: TESTS)
     threshold: float = THRESHOLD
 
-    @property
-    def site_share(self) -> float:
+    def site_share(self, signal: float) -> float:
         count = self.learned.ham + self.learned.spam
-        return count / (count + _SHIPPED_WORTH) if self.shipped else 1.0
+        share = count / (count + _SHIPPED_WORTH) if self.shipped else 1.0
+        # Unseen kinds of spam share their ordinary words with good mail, so credit grows slower.
+        return share if signal > 0 else share * share
 
     def signals(self, evidence: Evidence) -> dict[str, float]:
         found = {"TEXT": self.shipped.margin(evidence)} if self.shipped else {}
         if self.learned.ham or self.learned.spam:
-            share = self.site_share
             for name, value in zip(_SITE_SIGNALS, self.learned.signals(evidence), strict=True):
-                found[name] = share * value
+                found[name] = self.site_share(value) * value
         return found
 
     def verdict(self, evidence: Evidence) -> Verdict:
