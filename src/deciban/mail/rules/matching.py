@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MIN_FOR_AUTOMATON = 3
 # Once a message has taken this long, patterns that need PCRE2 no longer match.
 MAX_SECONDS = 3.0
+_JOINED = 8  # texts in one count, where that gives the same
 _MAX_REMEMBERED_BYTES = 200
 _MAX_REMEMBERED = 300  # values of each header
 
@@ -63,6 +64,8 @@ class Findings:
         if rule.skips_subject:
             texts = [text for text in texts if text is not self.scan.body[0]]
         count, most = 0, rule.most
+        if most > 1 and wanted and wanted.is_plain:
+            texts = [b"\n".join(texts[at : at + _JOINED]) for at in range(0, len(texts), _JOINED)]
         for text in texts:
             if count >= most or not wanted or self.is_late():
                 break
@@ -97,6 +100,7 @@ class Findings:
 
 # For one text: the rules that match, and the deferred rules that may.
 _Outcome = tuple[list[str], list[str]]
+_NOTHING: _Outcome = [], []
 
 
 @dataclass
@@ -146,6 +150,8 @@ class View:
                     if len(remembered) >= _MAX_REMEMBERED:
                         remembered.clear()
                     remembered[text] = outcome
+            if outcome is _NOTHING:
+                continue
             for name in outcome[0]:
                 hits[name] = 1
             for name in outcome[1]:
@@ -161,6 +167,8 @@ class View:
         numbers = self._unseen.copy()
         if self._database:
             self._database.scan(text, _note, 0, numbers)
+        if not numbers:
+            return _NOTHING
         matching, possible = [], []
         for number in numbers:
             rule = self.rules[number]
@@ -173,7 +181,7 @@ class View:
                 and rule.pattern.search(text)
             ):
                 matching.append(rule.name)
-        return matching, possible
+        return (matching, possible) if matching or possible else _NOTHING
 
 
 def _note(number: int, start: int, end: int, flags: int, numbers: list[int]) -> None:

@@ -28,6 +28,7 @@ _PIECE = re.compile(
 _SHORTHAND = re.compile(r"\\[wdsWDS]|\[:.*")
 # Hyperscan can only narrow down where patterns with these may match.
 _BEYOND_AUTOMATA = re.compile(r"\(\?(?:<?[=!]|[>(|R&\d]|P[=>])|\\[1-9gkKGRX]|[*+?}]\+|\(\*")
+_PLAIN_PIECE = re.compile(rb"\(\?:|\(\?i\)|\\x(?!0[aA])[0-9a-fA-F]{2}|[\w|()\[\]]")
 TEMPLATE = re.compile(r"(?<!\\)%\{([A-Z][A-Z0-9_]*(?:\([^)}]*\))?)\}")
 
 
@@ -136,6 +137,11 @@ class Pattern:
         except pcre2.LibraryError:
             pass
         return found
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it matches only set runs of bytes without a line feed, wherever they stand."""
+        return not _PLAIN_PIECE.sub(b"", self.source) and not self.matches_once(b"")
 
     def count(self, text: bytes, most: int) -> int:
         if self.source.isalnum():

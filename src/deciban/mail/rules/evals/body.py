@@ -72,8 +72,8 @@ def check_blank_line_ratio(scan: Scan, above: float, most: float, least_lines: f
 @function()
 def tvd_vertical_words(scan: Scan, least: float, below: float) -> bool:
     counts = [(line.count(32), len(line)) for line in scan.body if len(line) > 5]
-    shares = [min(100, 100 * spaces // max(size - spaces, 1)) for spaces, size in counts]
-    return least <= max(shares, default=-1) < (101 if below >= 100 else below)
+    shares = [100 * spaces // (size - spaces or 1) for spaces, size in counts]
+    return least <= min(100, max(shares, default=-1)) < (101 if below >= 100 else below)
 
 
 @function()

@@ -30,8 +30,11 @@ class Globs:
             else:
                 others.append(glob)
         self._others = glob_pattern(others)
+        self._is_empty = not (others or self._whole or self._endings or self._below)
 
     def hold(self, text: bytes) -> bool:
+        if self._is_empty:
+            return False
         text = text.lower()[-1000:]
         if text in self._whole or self._others.match(text):
             return True

@@ -9,7 +9,7 @@ from deciban.mail.rules.view.relays import Relay
 from deciban.mail.rules.view.scan import Scan
 
 from .globs import glob_pattern, globs_of, pairs_of
-from .registry import function
+from .registry import function, shared
 
 _QUOTED_RECEIVED = re.compile(rb"(?im)^[> ]*Received:.*(?:\n[ \t].*)*")
 
@@ -139,12 +139,17 @@ def _hosts(config: Config, name: str) -> dict[bytes, bool]:
     return {as_bytes(entry.lstrip("!").strip(".")): entry[0] != "!" for entry in entries}
 
 
+@shared
+def _web_hosts(scan: Scan) -> set[bytes]:
+    links = [uri for text, uri in scan.uris.items() if text[:7].lower() != b"mailto:"]
+    return {host for uri in links for host in uri.hosts}
+
+
 @function()
 def check_uri_host_listed(scan: Scan, name: str) -> bool:
     """The longest entry that a host falls under decides."""
     listed = scan.setup.once(_hosts, name)
-    links = [uri for text, uri in scan.uris.items() if text[:7].lower() != b"mailto:"]
-    for host in {host for uri in links for host in uri.hosts}:
+    for host in _web_hosts(scan) if listed else ():
         while host and host not in listed:
             host = host.partition(b".")[2]
         if listed.get(host):

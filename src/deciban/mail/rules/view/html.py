@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from html.entities import name2codepoint
@@ -53,6 +54,7 @@ _ENTITY = re.compile(r"&(?:#(\d{1,8})|#[xX]([0-9a-fA-F]{1,6})|([a-zA-Z][a-zA-Z0-
 _ENTITIES = {**name2codepoint, "apos": 39}
 _EMPTY_ELEMENT = re.compile(r"<(\w+)\s*/>")
 _SPACES = re.compile(r"[ \t\n\r\f\v]{2,}|[\t\n\r\f\v]")
+_SPACE_ONLY_TO_PYTHON = "\x1c\x1d\x1e\x1f"
 _FACE = re.compile(
     r"""\s*["'.]?[a-z ][a-z -]*[a-z]\d?["']?(?:,\s*["']?[a-z][a-z -]*[a-z]\d?["']?)*;?""",
     re.IGNORECASE,
@@ -102,18 +104,24 @@ def _read_tag(source: str) -> _Tag:
     styled = name.replace("th", "td") if name in _STYLED else ""
     attributes: dict[str, str] = {}
     if not closes and (styled or name in _LINK_ATTRIBUTES or name == "meta"):
-        for key, *values in reversed(_ATTRIBUTE.findall(source, start.end())):
-            attributes[key.lower().rpartition("/")[2]] = _unescaped("".join(values))
+        for key, double, single, bare in reversed(_ATTRIBUTE.findall(source, start.end())):
+            attributes[key.lower().rpartition("/")[2]] = _unescaped(double or single or bare)
     change = change_of(name, attributes) if styled and attributes else None
     matters = not closes and (
         name in ("a", "img", "meta", "object", "embed")
         or "face" in attributes
-        or any(key in attributes for key in _LINK_ATTRIBUTES.get(name, ()))
+        or not attributes.keys().isdisjoint(_LINK_ATTRIBUTES.get(name, ()))
     )
     return _Tag(name, closes, _GAPS.get(name, ""), styled, change, attributes if matters else None)
 
 
 _cached_tag = lru_cache(maxsize=4000)(_read_tag)
+
+
+def _tokens(source: str) -> Iterable[tuple[str, ...]]:
+    if source.count("<") < _MAX_TOKENS // 2:
+        return _TOKEN.findall(source)
+    return (token.groups("") for token in islice(_TOKEN.finditer(source), _MAX_TOKENS))
 
 
 def render(source: str, size: int) -> Page:
@@ -148,25 +156,31 @@ class _Renderer:
         after_gap = invisible = False
         counts: dict[str, int] = defaultdict(int)
         closed_extra = joined = 0
-        for token in islice(_TOKEN.finditer(source), _MAX_TOKENS):
-            text, opener, _, content, markup, comment = token.groups()
+        open_styles, show, open_links = self._open_styles, shown.append, 0
+        splits_alike = not any(control in source for control in _SPACE_ONLY_TO_PYTHON)
+        for text, opener, _, content, markup, comment in _tokens(source):
             if text:
                 if text.isspace():
-                    if inside.get("a"):
+                    if open_links:
                         page.anchors[-1][1].append(text)
-                    shown.append("" if after_gap else " ")
+                    show("" if after_gap else " ")
                     invisible = False
                 else:
-                    text = _unescaped(text)
-                    if inside.get("a"):
+                    has_entity = "&" in text
+                    if has_entity:
+                        text = _ENTITY.sub(_character, text)
+                    if open_links:
                         page.anchors[-1][1].append(text)
                     _, colour, background, size, invisible = styles[-1]
                     if fault := fault_of(colour, background):
                         measures[fault] = 1
                     invisible = invisible or size <= 1 or bool(fault)
                     joined += text[0] not in _PUNCTUATION and shown[-1][-1:] not in _PUNCTUATION
-                    text = _SPACES.sub(" ", text)
-                    shown.append(text.removeprefix(" ") if after_gap and not invisible else text)
+                    if splits_alike and not has_entity and text.isascii():
+                        text = " ".join(f"x{text}x".split())[1:-1]
+                    else:
+                        text = _SPACES.sub(" ", text)
+                    show(text.removeprefix(" ") if after_gap and not invisible else text)
                 after_gap = False
             if markup := markup or opener:
                 read = _cached_tag if len(markup) <= _MAX_CACHED_TAG else _read_tag
@@ -178,16 +192,18 @@ class _Renderer:
                     inside[name] -= 1
                 else:
                     closed_extra += 1
+                if name == "a":
+                    open_links = inside["a"]
                 if styled:
                     if not closes:
                         self._open(styled, change)
-                    elif self._open_styles[styled] and styled != "body":
+                    elif open_styles[styled] and styled != "body":
                         while self._pop() != styled:
                             pass
                 if gap:
                     if not after_gap and not invisible:
                         shown[-1] = shown[-1].removesuffix(" ")
-                    shown.append(gap)
+                    show(gap)
                     after_gap = True
                 if attributes is not None:
                     self._note(name, attributes)
@@ -236,8 +252,10 @@ class _Renderer:
                     return
                 size = new_size + relative * self._base_size
                 measures = self.page.measures
-                measures["max_size"] = max(measures["max_size"], size)
-                measures["min_size"] = min(measures["min_size"], size)
+                if size > measures["max_size"]:
+                    measures["max_size"] = size
+                elif size < measures["min_size"]:
+                    measures["min_size"] = size
         if len(styles) < _MAX_DEPTH:
             size += (tag == "big") - (tag == "small")
             styles.append((tag, colour, background, size, hidden))
