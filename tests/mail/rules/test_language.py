@@ -166,11 +166,12 @@ def test_precedence_is_perls(text, value):
 
 
 @pytest.mark.parametrize("kind", ["body", "full"])
-def test_a_runaway_pattern_is_stopped(load, kind):
+def test_a_runaway_pattern_is_stopped(load, kind, monkeypatch):
+    monkeypatch.setattr("deciban.mail.rules.matching.MAX_SECONDS", 0.5)
     rules = load(f"{kind} SLOW /(?:a+)+(?!a)[bc]$/\nbody FINE /aaa/\n")
     started = time.process_time()
     assert rules.fired(b"Subject: x\n\n" + (b"a" * 60 + b"!b\n\n") * 1000) == ["FINE"]
-    assert time.process_time() - started < 5
+    assert time.process_time() - started < 2.5
 
 
 def test_block_lists_fire_from_answers(load):

@@ -11,7 +11,6 @@ import hyperscan
 from deciban import __version__
 
 from . import cache
-from .cache import cache_folder as cache_folder
 
 _FORMAT = 1
 _SELDOM_REFUSED = 2500  # characters

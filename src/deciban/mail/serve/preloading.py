@@ -37,7 +37,7 @@ def ready_to_fork(filters: Filters) -> Filters:
 
 def _can_compile_in_background() -> bool:
     """That takes a new Python process, which hands its work over through the cache."""
-    from deciban.mail.rules.automata import cache_folder
+    from deciban.mail.rules.cache import cache_folder
 
     with suppress(OSError):
         os.makedirs(cache_folder(), 0o700, exist_ok=True)
