@@ -99,6 +99,7 @@ def _place(characteristic: Characteristic, cells: pl.Series, decimal: str | None
             "is not a number, and was scored as missing": numbers.unreadable,
             "is a special code never seen": (bins == characteristic.missing_place)
             & ~np.isnan(values),
+            "may be a fraction, but was scored as percent": _fractions(characteristic, numbers),
         }
         if characteristic.seen:
             low, high = characteristic.seen
@@ -116,18 +117,32 @@ def _in_the_cards_unit(characteristic: Characteristic, numbers: Numbers) -> np.n
     values = numbers.values
     if not characteristic.cuts:
         return values
-    holds_fractions = max(map(abs, characteristic.cuts)) <= _LARGEST_FRACTION
-    if numbers.percent.any():
-        if holds_fractions and not characteristic.is_percent:
-            return np.where(numbers.percent, np.round(values / 100, 12), values)
-    elif characteristic.is_percent and not holds_fractions:
-        sizes = np.abs(values[np.abs(values) > 0])
-        if len(sizes) >= 10 and sizes.max() <= _LARGEST_FRACTION and (sizes % 1).any():
-            raise DecibanError(
-                f"The card has {shown(characteristic.column)} in percent (12 for 12%), but this "
-                "table seems to hold fractions (0.12). Multiply that column by 100."
-            )
+    if numbers.percent.any() and _has_small_cuts(characteristic) and not characteristic.is_percent:
+        return np.where(numbers.percent, np.round(values / 100, 12), values)
+    doubtful = values[_fractions(characteristic, numbers)]
+    lowest = characteristic.seen[0] if characteristic.seen else -np.inf
+    if len(doubtful) >= 10 or (len(doubtful) and doubtful.max() < lowest):
+        raise DecibanError(
+            f"The card has {shown(characteristic.column)} in percent (12 for 12%), but this "
+            "table seems to hold fractions (0.12). Multiply that column by 100, or, if it is in "
+            "percent already, write the percent signs."
+        )
     return values
+
+
+def _has_small_cuts(characteristic: Characteristic) -> bool:
+    return max(map(abs, characteristic.cuts), default=0) <= _LARGEST_FRACTION
+
+
+def _fractions(characteristic: Characteristic, numbers: Numbers) -> np.ndarray:
+    """The rows, where the card has a column in percent but all its cells look like fractions."""
+    if characteristic.is_percent and not (_has_small_cuts(characteristic) or numbers.percent.any()):
+        codes = [code for bin in characteristic.bins for code in bin.codes]
+        sizes = np.abs(numbers.values)
+        rows = (sizes > 0) & ~np.isin(numbers.values, codes)
+        if (sizes[rows] <= _LARGEST_FRACTION).all() and (sizes[rows] % 1).any():
+            return rows
+    return np.zeros(len(numbers.values), bool)
 
 
 def _reasons(card: Card, points: np.ndarray) -> list[pl.Series]:

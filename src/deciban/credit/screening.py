@@ -8,9 +8,17 @@ from .spelling import listed, name_words
 from .tables import Column
 
 NEAR_PERFECT_AUC = 0.96
+# Honest columns get this far, and in a small table luck can take them further.
+_HONEST_AUC = 0.92
+_ROWS_RANKED = 2000
 SUSPICIOUS_INFORMATION_VALUE = 0.5
 
 _IDENTIFIER_WORDS = frozenset("id uuid guid key ssn iban phone".split())
+# These also end the names of counts, which repeat.
+_NUMBERING_WORDS = frozenset("no nr num number nummer ref reference".split())
+_AMOUNT_WORDS = frozenset(
+    "amount amt assets bal balance debt income limit price revenue salary turnover value".split()
+)
 _PROTECTED_WORDS = {
     "sex": "sex gender geschlecht sexe sexo male female",
     "marital status": "marital marriage married spouse divorced widowed familienstand",
@@ -51,9 +59,14 @@ def _is_serial(name: str, values: np.ndarray) -> bool:
         return False
     ordered = np.sort(values)
     n, distinct = len(ordered), 1 + np.count_nonzero(np.diff(ordered))
-    if _IDENTIFIER_WORDS.intersection(name_words(name)[-1:]):
+    words = name_words(name)
+    if _IDENTIFIER_WORDS.intersection(words[-1:]):
         return bool(distinct > min(n / 2, 1000))
     if distinct < 0.98 * n or (ordered % 1).any():
+        return False
+    if _NUMBERING_WORDS.intersection(words[-1:]):
+        return True
+    if _AMOUNT_WORDS.intersection(words):
         return False
     # Amounts drawn from so narrow a range would repeat; and amounts differ in length.
     repeats_expected = n * n / (4 * (ordered[3 * n // 4] - ordered[n // 4]))
@@ -75,6 +88,28 @@ def lone_auc(bins: np.ndarray, size: int, halves: np.ndarray) -> float:
         safest_last = np.argsort(-(bad + overall) / (good + bad + 1), kind="stable")
         areas.append(weighted_auc(*tried[:, safest_last]) or 0.5)
     return float(np.mean(areas))
+
+
+def ranked_auc(values: np.ndarray, is_bad: np.ndarray) -> float:
+    """The AUC of numbers as they are, either way up. Quantile bins can blur a rare class."""
+    good, bad = (
+        np.sort(np.nan_to_num(part[:: 1 + len(part) // _ROWS_RANKED], nan=-np.inf))
+        for part in (values[~is_bad], values[is_bad])
+    )
+    below = np.searchsorted(good, bad, "left") + np.searchsorted(good, bad, "right")
+    area = float(below.mean()) / (2 * len(good))
+    return max(area, 1 - area)
+
+
+def is_near_perfect(area: float, is_bad: np.ndarray) -> bool:
+    if area < NEAR_PERFECT_AUC:
+        return False
+    # Hanley and McNeil's (1982) variance, with the rarer class given the larger term.
+    few, many = sorted([int(is_bad.sum()), int((~is_bad).sum())])
+    shared = (few - 1) * (area / (2 - area) - area**2)
+    shared += (many - 1) * (2 * area**2 / (1 + area) - area**2)
+    variance = max(area * (1 - area) + shared, 0) / (few * many)
+    return area - 2 * variance**0.5 >= _HONEST_AUC
 
 
 def warnings_about(characteristics: list[Characteristic]) -> list[str]:

@@ -102,9 +102,11 @@ def _candidates(sample: Sample, weights: np.ndarray) -> tuple[list[Binning], dic
     for column in sorted(sample.columns, key=lambda column: column.name.lower()):
         binning = fine_binning(column, sample.rules[column.name], uneven)
         area = screening.lone_auc(binning.rows, binning.size, halves)
+        if binning.is_ordered:
+            area = max(area, screening.ranked_auc(column.values, sample.is_bad))
         if binning.size < 2:
             unused[column.name] = "too few rows share, or differ from, any one value"
-        elif area >= screening.NEAR_PERFECT_AUC and not binning.rules.is_kept:
+        elif screening.is_near_perfect(area, sample.is_bad) and not binning.rules.is_kept:
             unused[column.name] = (
                 f"a near-perfect predictor (AUC {area:.3f} alone), so probably recorded after "
                 "the outcome; --keep overrides this"

@@ -21,7 +21,7 @@ from deciban.errors import DecibanError
 
 from . import limits
 from .layout import SAMPLE_ROWS, find_header, tidy
-from .numbers import decimal_mark
+from .numbers import shared_mark
 from .table import Reading, Table
 from .unpacking import DAMAGE, unpacked
 
@@ -59,9 +59,9 @@ def open_delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Tab
     if is_padded:
         rows, ends = _sample(text, separator, True)
         header = find_header(rows, expected, path.name)
-    dialect = _Dialect(encoding, separator, is_padded, ends[header.row])
-    cells = pl.Series([cell for row in rows[header.row + 1 :] for cell in row], dtype=pl.String)
-    decimal = decimal_mark(cells) or ("." if separator == "," else None)
+    dialect = _Dialect(encoding, separator, is_padded, ends[header.last_row])
+    cells = [cell for row in rows[header.last_row + 1 :] for cell in row]
+    decimal = shared_mark(pl.Series(cells, dtype=pl.String), "." if separator == "," else None)
 
     def chunks() -> Iterator[pl.DataFrame]:
         return tidy(_chunks(path, dialect, header.names), header, table)
@@ -118,8 +118,8 @@ def _blocks(path: Path, dialect: _Dialect) -> Iterator[str]:
     """
     # A quote opens a cell only at its start; elsewhere, as in 5" nail, it is a plain character.
     inside = f"[^{re.escape(dialect.separator)}\r\n{' ' * dialect.is_padded}]"
-    quoted = f'(?<!{inside})"(?:[^"]++|"")*+"'
-    closed = re.compile(f'(?:[^"]++|{quoted}|(?<={inside})")*+')
+    quoted = f'(?<!{inside})"[^"]*(?:""[^"]*)*"(?!")'
+    closed = re.compile(f'[^"]*(?:(?:{quoted}|(?<={inside})")[^"]*)*')
     padding = re.compile(f"({quoted})|(?<={re.escape(dialect.separator)}) +")
     with unpacked(path) as stream:
         text = io.TextIOWrapper(stream, dialect.encoding, newline="")

@@ -10,16 +10,19 @@ from deciban.credit.spelling import name_key, shown
 from deciban.errors import DecibanError
 
 from . import limits
+from .annotations import closing_row, describes_columns, repeats_header
 from .numbers import as_text
 from .table import Table, check_names, pick
 
 SAMPLE_ROWS = 500
-_TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totaal", "totale", "合计"}
+_MOST_ROWS_OF_UNITS = 3
 
 
 @dataclass(frozen=True)
 class Header:
     row: int
+    # The last row of any units or labels under the names, or else `row`.
+    last_row: int
     # One for each position, made up where the cell is empty.
     names: list[str]
     # Those with a name or with values.
@@ -41,7 +44,12 @@ def find_header(rows: list[list[str]], expected: Sequence[str], table: str) -> H
     candidates = [i for i, count in enumerate(matches) if count == max(matches)]
     fullest = max(filled[i] for i in candidates)
     at = next(i for i in candidates if filled[i] > 0.6 * fullest or not fullest)
-    below = [row for row in rows[at + 1 :] if any(map(str.strip, row))]
+    last, later = at, [i for i in range(at + 1, len(rows)) if filled[i]]
+    below = [rows[i] for i in later]
+    for i in later[:_MOST_ROWS_OF_UNITS]:
+        if not describes_columns(rows[i], below[1:]):
+            break
+        last, below = i, below[1:]
     width = max(len(rows[at]), min(map(len, below), default=0))
     given = rows[at] + [""] * (width - len(rows[at]))
     names = [cell if cell.strip() else f"unnamed_{i + 1}" for i, cell in enumerate(given)]
@@ -51,18 +59,24 @@ def find_header(rows: list[list[str]], expected: Sequence[str], table: str) -> H
         if given[i].strip() or any(row[i].strip() for row in below if i < len(row))
     ]
     check_names(names, table)
-    return Header(at, names, used, matches[at])
+    return Header(at, last, names, used, matches[at])
 
 
 def tidy(chunks: Iterator[pl.DataFrame], header: Header, table: Table) -> Iterator[pl.DataFrame]:
-    """Drop empty rows, empty unnamed columns and a closing row of totals."""
+    """Drop empty rows, empty unnamed columns, repeated headers, and closing totals or notes."""
     held, empty_rows = None, 0
+    named = [name for name in header.used if not name.startswith("unnamed_")]
+    if header.last_row > header.row:
+        table.note(f"Skipped the units or labels under the header of {table.name}.")
     for chunk in chunks:
         for name in set(header.names) - set(header.used):
             if not _is_blank(chunk.get_column(name)).all():
                 raise DecibanError(f"{table.name} has values in a column with no name. Name it.")
         kept = _without_empty_rows(pick(chunk, header.used))
         empty_rows += chunk.height - kept.height
+        if (is_repeat := repeats_header(kept, named)).any():
+            table.note(f"Skipped the rows of {table.name} that repeat its header.")
+            kept = kept.filter(pl.Series(~is_repeat))
         if held is not None and held.height and kept.height:
             yield held
         if held is None or kept.height:
@@ -71,8 +85,8 @@ def tidy(chunks: Iterator[pl.DataFrame], header: Header, table: Table) -> Iterat
         table.note(f"Skipped {empty_rows:,} empty rows in {table.name}.")
     if held is None:
         held = pl.DataFrame(schema=dict.fromkeys(header.used, pl.String))
-    if held.height > 1 and _ends_in_totals(held.to_series(0)):
-        table.note(f"Skipped the last row of {table.name}, {shown(held[-1, 0])}, as totals.")
+    while held.height and (kind := closing_row(held)):
+        table.note(f"Skipped a closing row of {table.name}, {shown(held[-1, 0])}, as {kind}.")
         held = held.head(-1)
     yield held
 
@@ -90,9 +104,3 @@ def _without_empty_rows(chunk: pl.DataFrame) -> pl.DataFrame:
         if not empty.any():
             return chunk
     return chunk.filter(pl.Series(~empty))
-
-
-def _ends_in_totals(first: pl.Series) -> bool:
-    last = first[-1]
-    is_word = isinstance(last, str) and name_key(last).rstrip(":") in _TOTALS
-    return is_word and (first == last).sum() == 1

@@ -8,10 +8,12 @@ import polars as pl
 from deciban.credit.spelling import MISSING_NUMBER, shown
 from deciban.errors import DecibanError
 
-_CURRENCY = (
+CURRENCY = (
     r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|"
     r"BRL|MXN|ZAR|RUB|TRY|TWD|HKD|SGD|KRW|DM|kr\.?|zł|Kč|Ft|Rs\.?|元)"
 )
+# Up to this share of cells with the other decimal mark are taken for slips.
+_STRAY_SHARE = 0.05
 _END = r"(?:[eE][+-]?\d+)?$"
 _WRITTEN_WITH = {
     # Groups of two are India's lakhs and crores.
@@ -62,10 +64,24 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
 
 def decimal_mark(cells: pl.Series) -> str | None:
     """The mark that most cells call for. `1,234` could be either, so it has no say."""
+    points, commas = _votes(cells)
+    return None if points == commas else "." if points > commas else ","
+
+
+def shared_mark(cells: pl.Series, default: str | None = None) -> str | None:
+    """The mark of a whole table. None if both are common, as with `0,5` beside `01.2024`."""
+    points, commas = _votes(cells)
+    if not points and not commas:
+        return default
+    if min(points, commas) > _STRAY_SHARE * max(points, commas):
+        return None
+    return "." if points > commas else ","
+
+
+def _votes(cells: pl.Series) -> tuple[float, float]:
     bare = _bare(cells.filter(cells.str.contains(r"\d[.,]\d")))
     readings = {mark: _with_mark(bare, mark) for mark in ".,"}
-    points, commas = _only(readings, ".").sum(), _only(readings, ",").sum()
-    return None if points == commas else "." if points > commas else ","
+    return float(_only(readings, ".").sum()), float(_only(readings, ",").sum())
 
 
 def is_number(cells: pl.Series) -> pl.Series:
@@ -105,8 +121,8 @@ def _bare(cells: pl.Series) -> pl.Series:
         .str.strip_chars()
         .str.replace("[−–]", "-")
         .str.replace(r"^\((.*)\)$", "-$1")
-        .str.replace(rf"^([+-]?) ?{_CURRENCY} ?", "$1")
-        .str.replace(rf" ?(?:%|{_CURRENCY})$", "")
+        .str.replace(rf"^([+-]?) ?{CURRENCY} ?", "$1")
+        .str.replace(rf" ?(?:%|{CURRENCY})$", "")
         .str.replace(r"^\((.*)\)$", "-$1")
         .str.replace(r"^([\d.,' ]+)-$", "-$1")
     )

@@ -12,7 +12,7 @@ from deciban.credit.spelling import shown
 from deciban.errors import DecibanError
 
 from .layout import SAMPLE_ROWS
-from .numbers import decimal_mark
+from .numbers import shared_mark
 from .table import Reading, Table, check_names, chunk_rows, of_frame
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -40,7 +40,7 @@ def open_table(data: Any, reading: Reading | None = None, expected: Sequence[str
     elif not table.is_all_text:
         head = next(table.chunks()).head(SAMPLE_ROWS)
         texts = [cells.rename("") for cells in head if cells.dtype == pl.String]
-        table.decimal = decimal_mark(pl.concat(texts)) if texts else None
+        table.decimal = shared_mark(pl.concat(texts)) if texts else None
     return table
 
 

@@ -26,7 +26,7 @@ def open_workbook(path: Path, reading: Reading, expected: Sequence[str]) -> Tabl
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         sheet, header, others = _best_sheet(book, path, reading.sheet, expected)
-        rows = list(islice(sheet.iter_rows(), header.row + 1, None))
+        rows = list(islice(sheet.iter_rows(), header.last_row + 1, None))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DecibanError(
             f"{path.name} is damaged, or locked with a password: {shown(error)}."
