@@ -55,6 +55,8 @@ def test_a_product_column_is_kept(tmp_path):
     ("contents", "message"),
     [
         (b"one,two\na.jpg,coat\n", "header row"),
+        (b"path,label\na.jpg,hats, straw\n", "line 2: a.jpg has more cells"),
+        (b'path,label\na.jpg,"hat\nb.jpg,coat\n', "line 3 has a line break"),
         (b"path,label\na.jpg,\n", "line 2: a.jpg has no label"),
         ("path,label\na.jpg,大衣\n".encode("gbk"), "UTF-8"),
     ],

@@ -66,6 +66,12 @@ def loose_photos(folder: AnyPath) -> list[str]:
     return [entry.path for entry in _visible(folder) if _is_photo(entry)]
 
 
+def empty_categories(folder: AnyPath, photos: Iterable[LabelledPhoto]) -> list[str]:
+    """Sub-folders that gave none of `photos`, such as one of camera raw files."""
+    labels = {photo.label for photo in photos}
+    return [entry.name for entry in _visible(folder) if entry.is_dir() and entry.name not in labels]
+
+
 def _visible(folder: AnyPath) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         shown = [e for e in entries if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS]
@@ -90,12 +96,22 @@ def _photos_below(top: str) -> Iterator[str]:
 
 
 def _listed(file: Path, folder: Path) -> list[LabelledPhoto]:
-    columns, rows = _table(file, folder)
+    columns, width, rows = _table(file, folder)
     photos, spellings = [], dict[str, str]()
     for line, row in rows:
         cells = {name: row[place] if place < len(row) else "" for name, place in columns.items()}
+        if any("\n" in cell for cell in cells.values()):
+            raise DecibanError(
+                f"{file}: the row that ends on line {line} has a line break in a cell. "
+                "Remove it, or close the quotation mark that starts the cell."
+            )
         if not cells["path"]:
             continue
+        if any(row[width:]):
+            raise DecibanError(
+                f"{file}, line {line}: {cells['path']} has more cells than the first row. "
+                "Put quotation marks around a name that holds the separator."
+            )
         if not cells["label"]:
             raise DecibanError(
                 f"{file}, line {line}: {cells['path']} has no label. Give it one or remove the row."
@@ -113,8 +129,8 @@ def _located(name: str, folder: Path) -> Path:
     return path if os.path.exists(path) else folder / name.replace("\\", "/")
 
 
-def _table(file: Path, folder: Path) -> tuple[dict[str, int], list[tuple[int, list[str]]]]:
-    """The place of each known column, and the numbered rows below the header."""
+def _table(file: Path, folder: Path) -> tuple[dict[str, int], int, list[tuple[int, list[str]]]]:
+    """The place of each known column, the header's width, and the numbered rows below it."""
     if file.stat().st_size > MAX_LABELS_BYTES:
         raise DecibanError(f"{file} is larger than the limit of 64 MiB for labels.")
     try:
@@ -124,9 +140,10 @@ def _table(file: Path, folder: Path) -> tuple[dict[str, int], list[tuple[int, li
             rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
             for index, (_, row) in enumerate(rows[:20]):
                 if {"path", "label"} <= (columns := _columns(row)).keys():
-                    return columns, [(n, cells) for n, cells in rows[index + 1 :] if cells != row]
+                    below = [(n, cells) for n, cells in rows[index + 1 :] if cells != row]
+                    return columns, len(row), below
                 if len(row) == 2 and os.path.isfile(_located(row[0], folder)) and not index:
-                    return {"path": 0, "label": 1}, rows
+                    return {"path": 0, "label": 1}, 2, rows
     except (UnicodeDecodeError, csv.Error):
         raise DecibanError(f'{file} is not a CSV file in UTF-8. Save it as "CSV UTF-8".') from None
     raise DecibanError(f"{file} needs a header row with the columns `path` and `label`.")
