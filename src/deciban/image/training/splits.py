@@ -11,6 +11,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from deciban.image.folders import LabelledPhoto
 from deciban.image.resemblance import Likeness
 
+from .lookalikes import alike_pairs
+
 FOLDS = 5
 NEVER_HELD_OUT = -1
 
@@ -21,7 +23,6 @@ _VIEW = re.compile(
     re.IGNORECASE,
 )
 _MOST_VIEWS, _MOST_IN_A_PRODUCT_FOLDER = 12, 40
-_NEIGHBOURS, _CHUNK = 8, 512
 
 
 def find_groups(photos: Sequence[LabelledPhoto], labels: np.ndarray, looks: Likeness) -> np.ndarray:
@@ -30,7 +31,7 @@ def find_groups(photos: Sequence[LabelledPhoto], labels: np.ndarray, looks: Like
     for members in _named_together(photos, sizes[labels]):
         for other in members[1:]:
             sets.merge(members[0], other)
-    for cosine, one, other in _alike_pairs(looks, labels):
+    for cosine, one, other in alike_pairs(looks, labels):
         # Chains of look-alikes could swallow a category, and leave nothing to validate on.
         category = min(sizes[labels[one]], sizes[labels[other]])
         most = max(category // 2, _MOST_VIEWS) if cosine >= looks.near_copy else category // 3
@@ -73,16 +74,3 @@ def _named_together(photos: Sequence[LabelledPhoto], sizes: np.ndarray) -> Itera
         # "dress_1" to "dress_9" number a category, not the views of one dress.
         if len(members) <= min(most, sizes[members[0]] * 2 // 3):
             yield members
-
-
-def _alike_pairs(looks: Likeness, labels: np.ndarray) -> list[tuple[float, int, int]]:
-    """The most alike first. Across categories, only near-copies count."""
-    pairs = []
-    count = min(_NEIGHBOURS + 1, len(labels))
-    for start in range(0, len(labels), _CHUNK):
-        cosines = looks.signatures[start : start + _CHUNK] @ looks.signatures.T
-        for one, row in enumerate(cosines, start):
-            near = np.flatnonzero(row >= looks.same_product)
-            near = near[(labels[near] == labels[one]) | (row[near] >= looks.near_copy)]
-            pairs += [(float(row[n]), one, int(n)) for n in near[np.argsort(-row[near])[:count]]]
-    return sorted(pairs, reverse=True)
