@@ -83,6 +83,18 @@ def test_bad_input_gets_one_message(work, model):
         assert message in error and error.count(b"\n") == 1
 
 
+def test_help_and_a_mistyped_path_import_nothing_heavy(work):
+    for arguments in [
+        ("--help",),
+        ("train", work / "nowhere", "--out", work / "other"),
+        ("predict", work / "nowhere", work / "new"),
+    ]:
+        script = "import sys; from deciban.cli import main; main(sys.argv[1:])"
+        command = [sys.executable, "-X", "importtime", "-c", script, "image", *arguments]
+        imported = subprocess.run(command, capture_output=True, text=True).stderr.split()
+        assert "deciban.cli" in imported and not {"numpy", "PIL"} & set(imported)
+
+
 def test_predicting_imports_no_training_library(work, model):
     script = (
         "import json, sys; from deciban.cli import main; main(sys.argv[1:]);"

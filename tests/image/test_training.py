@@ -12,7 +12,8 @@ from scipy.special import softmax
 from deciban.errors import DecibanError
 from deciban.image import ImageClassifier
 from deciban.image.folders import LabelledPhoto
-from deciban.image.resemblance import Likeness
+from deciban.image.resemblance import Likeness, learn_familiarity
+from deciban.image.training import lookalikes
 from deciban.image.training.calibration import sharpness
 from deciban.image.training.learners import LEARNERS
 from deciban.image.training.splits import NEVER_HELD_OUT, deal_folds, find_groups
@@ -34,6 +35,7 @@ def test_uneven_categories_are_learned_and_accounted_for(trained, new_photos):
     assert training.photos_by_category == {"green": 14, "red": 14, "蓝色": 5}
     assert training.held_out.accuracy.value > 0.9 and training.verdict == "fits well"
     assert training.held_out.confusion_matrix().sum(axis=1).tolist() == [14, 14, 5]
+    assert "single fold" not in training.diagnosis
     assert training.loss_history[-1] < training.loss_history[0]
     assert json.loads(json.dumps(training.to_json(), allow_nan=False))["photos"] == 33
     sizes = [point.photos for point in training.learning_curve()]
@@ -105,6 +107,36 @@ def test_a_stranger_is_unknown_and_still_gets_a_label(trained, new_photos, tmp_p
     assert not any(each.unknown for each in trained.predict(new_photos))
 
 
+def test_a_familiar_photo_is_unknown_when_no_category_stands_out():
+    rows, blocks, photos = np.ones((99, 4)), {"dinov2.summary": slice(4)}, np.arange(99)
+    held_out = np.tile([0.7, 0.29, 0.01], (99, 1))
+    many = learn_familiarity(rows, blocks, photos % 3, photos, held_out)
+    few = learn_familiarity(rows, blocks, photos % 3, photos, held_out[:10])
+    torn, lost = np.array([0.5, 0.499, 0.001]), np.array([0.4, 0.3, 0.3])
+    assert many.knows(rows[0], blocks, torn) and not many.knows(rows[0], blocks, lost)
+    assert few.knows(rows[0], blocks, lost)
+    assert many._replace(least_lead=99).knows(rows[0], blocks, np.array([0.9, 0.05, 0.05]))
+
+
+def test_a_category_without_photos_is_named(tmp_path):
+    shop, warnings = make_shop(tmp_path, (2, 2)), []
+    (shop / "hats").mkdir()
+    (shop / "hats/1.CR2").touch()
+    train(shop, warn=warnings.append)
+    assert len(warnings) == 1 and "hats" in warnings[0]
+
+
+def test_copies_are_found_among_many_photos_without_comparing_all(monkeypatch):
+    monkeypatch.setattr(lookalikes, "COMPARED_IN_FULL", 200)
+    random = np.random.default_rng(0)
+    rows = np.tile(random.normal(size=(1000, 64)), (2, 1)) + random.normal(0, 0.15, (2000, 64))
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    pairs = lookalikes.alike_pairs(Likeness(rows, 0.9, 0.8), np.arange(2000) // 1000)
+    assert sorted(pair[1:] for pair in pairs) == [(n, (n + 1000) % 2000) for n in range(2000)]
+    assert sum(len(cell) ** 2 for cell in lookalikes._cells(rows)) < 2000**2 / 5
+    assert max(map(len, lookalikes._cells(np.ones((2000, 4)) / 2))) <= 200
+
+
 def test_views_of_a_product_are_grouped_by_name():
     together = [["A1_1", "A1_2", "A1-back"], ["B2", "B2 (2)"], ["sku/x", "sku/y"], ["IMG_0001"]]
     together += [["IMG_0002"], *([f"coat_{number}"] for number in range(15))]
@@ -157,6 +189,8 @@ def test_fine_tuning_moves_the_network_and_runs_without_pytorch(tmp_path, monkey
     network = loaded.model.network
     assert not np.array_equal(network["conv_head.weight"], start["conv_head.weight"])
     assert len(tuned.training.held_out_loss_history) == 3
+    assert "single fold" in tuned.training.diagnosis
+    assert tuned.training.to_json()["untuned_accuracy"] > 0.5
     assert right(loaded, shop) == pytest.approx(tuned.training.training_accuracy, abs=0.08)
     pixels = np.array(drawing(0, size=(224, 224)))
     in_torch = finetuning.Network(network)(torch.tensor(pixels[None]).permute(0, 3, 1, 2).float())

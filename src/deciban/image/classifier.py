@@ -16,15 +16,20 @@ from deciban.progress import with_progress
 from .features.cache import default_cache_folder
 from .features.catalogue import DEFAULT, sources_of
 from .features.extraction import extract_each
-from .folders import AnyPath, find_photos, loose_photos, read_labelled
+from .folders import (
+    AnyPath,
+    LabelledPhoto,
+    empty_categories,
+    find_photos,
+    loose_photos,
+    read_labelled,
+)
 from .model import Model, read_model, write_model
 from .photos import PhotoError
-from .prediction import Prediction, Skipped
+from .prediction import SURE_FROM, Prediction, Skipped
 
 if TYPE_CHECKING:
     from .training.results import Training
-
-SURE_FROM = 0.8
 
 Warn = Callable[[str], None]
 _log: Warn = logging.getLogger("deciban.image").warning
@@ -69,8 +74,8 @@ class ImageClassifier:
         if finetune:
             _check_fine_tuning(sources, classifier)
         photos = read_labelled(folder, labels)
-        if photos and labels is None and os.path.isdir(folder) and (loose := loose_photos(folder)):
-            warn(f"Left out {len(loose)} in no category's sub-folder, such as {loose[0]}.")
+        if photos and labels is None and os.path.isdir(folder):
+            _name_what_is_left_out(folder, photos, warn)
         place = default_cache_folder() if cache is True else Path(cache) if cache else None
         weights, cores = _weights_folder(weights), local_jobs(jobs)
         # The matrices are small, and threads that wait for a busy core cost more than they save.
@@ -125,6 +130,13 @@ class ImageClassifier:
             yield Prediction(
                 source, ranked, not is_known or float(shares.max()) < sure_from, not is_known
             )
+
+
+def _name_what_is_left_out(folder: AnyPath, photos: list[LabelledPhoto], warn: Warn) -> None:
+    if loose := loose_photos(folder):
+        warn(f"Left out {len(loose)} in no category's sub-folder, such as {loose[0]}.")
+    if empty := empty_categories(folder, photos):
+        warn(f"Left out, for want of a file with a photo's extension: {', '.join(empty)}.")
 
 
 def _weights_folder(given: AnyPath | None) -> str | None:

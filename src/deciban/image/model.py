@@ -34,11 +34,12 @@ class Model:
     network: dict[str, np.ndarray]
 
     def judge(self, row: np.ndarray) -> tuple[np.ndarray, bool]:
-        """A photo's probabilities, and whether it resembles any training photo."""
+        """A photo's probabilities, and whether it seems to be of a known category."""
         scores = self.sharpness * self.head.scores(row[None])[0].astype(float)
         odds = np.exp(scores - scores.max())
         blocks = catalogue.blocks_of(catalogue.sources_of(self.features))
-        return odds / odds.sum(), self.familiarity.knows(row, blocks)
+        shares = odds / odds.sum()
+        return shares, self.familiarity.knows(row, blocks, shares)
 
 
 def write_model(model: Model, path: AnyPath) -> None:
@@ -50,6 +51,7 @@ def write_model(model: Model, path: AnyPath) -> None:
         "classifier": model.classifier,
         "sharpness": model.sharpness,
         "familiar_from": model.familiarity.threshold,
+        "least_lead": model.familiarity.least_lead,
     }
     arrays = {
         **model.head.arrays(),
@@ -106,10 +108,14 @@ def _checked(stored: model_file.ModelFile) -> Model:
         fields["classifier"],
         Head.from_arrays(arrays, len(fields["categories"])),
         float(fields["sharpness"]),
-        Familiarity(arrays["exemplars"].astype(np.float32), float(fields["familiar_from"])),
+        Familiarity(
+            arrays["exemplars"].astype(np.float32),
+            float(fields["familiar_from"]),
+            float(fields.get("least_lead", 0)),
+        ),
         {name.removeprefix(_TUNED): arrays[name] for name in arrays if name.startswith(_TUNED)},
     )
-    numbers = [*arrays.values(), np.array([model.sharpness, model.familiarity.threshold])]
+    numbers = [*arrays.values(), np.array([model.sharpness, *model.familiarity[1:]])]
     if not all(np.isfinite(values).all() for values in numbers):
         raise ValueError("some of its numbers are not finite")
     # A trial run finds any arrays whose shapes do not fit each other.

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+SURE_FROM = 0.8
+
 
 class Skipped(NamedTuple):
     source: str
@@ -19,7 +21,7 @@ class Prediction:
     probabilities: dict[str, float]
     # Someone should look: the likeliest category is not likely enough, or the photo is unknown.
     unsure: bool
-    # The photo resembles nothing that the model was trained on.
+    # The photo resembles nothing that the model was trained on, or no category stands out.
     unknown: bool
 
     @property

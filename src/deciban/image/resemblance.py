@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .features import designed
+from .prediction import SURE_FROM
 
 _EXEMPLARS, _FEWEST_A_CATEGORY = 4000, 5
 _CHUNK = 1024
@@ -38,13 +39,21 @@ class Familiarity(NamedTuple):
 
     exemplars: np.ndarray
     threshold: float
+    # A sister category's photos resemble the training photos, but no category stands out for them.
+    least_lead: float
 
-    def knows(self, row: np.ndarray, blocks: Mapping[str, slice]) -> bool:
+    def knows(self, row: np.ndarray, blocks: Mapping[str, slice], shares: np.ndarray) -> bool:
+        if shares.max() < SURE_FROM and _lead(shares) < self.least_lead:
+            return False
         return bool((self.exemplars @ _subject(row[None], blocks)[0]).max() >= self.threshold)
 
 
 def learn_familiarity(
-    rows: np.ndarray, blocks: Mapping[str, slice], labels: np.ndarray, groups: np.ndarray
+    rows: np.ndarray,
+    blocks: Mapping[str, slice],
+    labels: np.ndarray,
+    groups: np.ndarray,
+    held_out_shares: np.ndarray,
 ) -> Familiarity:
     subjects, random = _subject(rows, blocks), np.random.default_rng(0)
     categories = range(labels.max() + 1)
@@ -59,7 +68,16 @@ def learn_familiarity(
         cosines = np.where(groups[part, None] == groups[kept], 0, subjects[part] @ exemplars.T)
         nearest.append(cosines.max(axis=1))
     least = np.quantile(np.concatenate(nearest), _LEAST_FAMILIAR_SHARE)
-    return Familiarity(exemplars, _ROOM * float(least))
+    # Too few held-out photos cannot tell what is rare, and then no lead is too small.
+    leads = np.r_[0, np.sort(_lead(held_out_shares))]
+    least_lead = leads[int(_LEAST_FAMILIAR_SHARE * len(leads))]
+    return Familiarity(exemplars, _ROOM * float(least), float(least_lead))
+
+
+def _lead(shares: np.ndarray) -> np.ndarray:
+    """How far the likeliest category's log-probability is above the mean of all."""
+    logs = np.log(shares.clip(1e-300))
+    return logs.max(axis=-1) - logs.mean(axis=-1)
 
 
 def _subject(rows: np.ndarray, blocks: Mapping[str, slice]) -> np.ndarray:

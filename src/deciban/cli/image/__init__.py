@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser
 
 from deciban.cli.parsing import Commands, add_commands
+from deciban.errors import DecibanError
 
 COMMANDS: Commands = {
     "train": (f"{__name__}.train", "learn categories from a folder of photos for each"),
@@ -15,6 +16,13 @@ def configure(parser: ArgumentParser) -> None:
     # Each core gets photos of its own: a pool of BLAS threads only costs start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     add_commands(parser, COMMANDS)
+
+
+def require_paths(*paths: str | None, advice: str = "") -> None:
+    """Catch a mistyped path before the slow imports."""
+    for path in paths:
+        if path is not None and not os.path.lexists(path):
+            raise DecibanError(f"{path} does not exist. {advice}".rstrip())
 
 
 def add_weights_option(parser: ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from deciban.cli.parsing import (
 )
 from deciban.errors import DecibanError
 
-from . import add_weights_option
+from . import add_weights_option, require_paths
 
 if TYPE_CHECKING:
     from deciban.image import Prediction
@@ -66,8 +66,11 @@ def probability(text: str) -> float:
 
 
 def run(options: Namespace) -> None:
+    require_paths(options.model, advice="`deciban image train` makes a model.")
+    require_paths(*options.paths)
+
     from deciban.image import ImageClassifier, copy_sorted
-    from deciban.image.classifier import SURE_FROM
+    from deciban.image.prediction import SURE_FROM
 
     classifier = ImageClassifier.load(options.model, weights=options.weights)
     photos = _photos(options.paths, options.copy_to)

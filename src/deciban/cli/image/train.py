@@ -13,7 +13,7 @@ from deciban.cli.parsing import (
 )
 from deciban.cli.reporting import add_report_option, save_report, wants_report
 
-from . import add_weights_option
+from . import add_weights_option, require_paths
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -65,6 +65,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    require_paths(options.folder, options.labels)
+
     from deciban.image import ImageClassifier
     from deciban.image.model import check_writable
 

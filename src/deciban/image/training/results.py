@@ -129,6 +129,8 @@ class Training:
     duplicates: list[tuple[str, str]]
     # Refits on growing shares of the photos when called. After fine-tuning, of the frozen network.
     learning_curve: Callable[[], list[CurvePoint]] = field(repr=False)
+    # Only from fine-tuning, whose `held_out` is a single fold: the frozen network on all folds.
+    untuned_accuracy: Estimate | None = None
 
     @property
     def photos(self) -> int:
@@ -156,6 +158,17 @@ class Training:
         return (
             f"The model {self.verdict}: it gets {self.training_accuracy:.0%} of the photos it "
             f"learned from right, and {accuracy.value:.0%} of others.{advice.get(self.verdict, '')}"
+            + self._caveat
+        )
+
+    @property
+    def _caveat(self) -> str:
+        if self.untuned_accuracy is None:
+            return ""
+        return (
+            " But after fine-tuning, the held-out figures rest on a single fold, scored before the "
+            "last epochs on all photos, and can be far too low. On all folds, the frozen network "
+            f"gets {self.untuned_accuracy.value:.0%}. Check the model on new photos."
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -168,6 +181,7 @@ class Training:
             "groups": self.groups,
             "held_out": len(held_out.paths),
             **_accuracy_fields(held_out.accuracy),
+            "untuned_accuracy": self.untuned_accuracy and self.untuned_accuracy.value,
             "log_loss": held_out.log_loss,
             "training_accuracy": self.training_accuracy,
             "verdict": self.verdict,

@@ -46,7 +46,9 @@ def fit_model(
         )
         losses, held_out = fitted.losses, _held_out(data, chosen)
     features = "+".join(data.sources)
-    familiarity = learn_familiarity(rows, data.blocks, data.labels, data.groups)
+    familiarity = learn_familiarity(
+        rows, data.blocks, data.labels, data.groups, held_out.probabilities
+    )
     return Model(
         data.categories, features, classifier, head, sharpness, familiarity, network
     ), Training(
@@ -65,6 +67,7 @@ def fit_model(
         skipped=data.skipped,
         duplicates=data.duplicates,
         learning_curve=partial(_learning_curve, data, chosen.space, classifier, chosen.penalty),
+        untuned_accuracy=_held_out(data, chosen).accuracy if finetune else None,
     )
 
 
