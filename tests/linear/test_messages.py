@@ -112,3 +112,14 @@ def test_an_exact_fit_converges(loss, slope):
     X, _ = sample()
     found = fit(X, slope * X[:, 0] + 3, loss=loss, penalty=None)
     np.testing.assert_allclose([*found.weights, found.intercept], [slope, 0, 0, 0, 3], atol=1e-8)
+
+
+def test_a_frame_in_another_column_order_is_refused():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(60, 2)), columns=["a", "b"])
+    y = random.random(60) < 0.5
+    found, result = fit(X, y), infer(X, y)
+    for use in found.scores, result.score_intervals, result.probability_intervals:
+        assert np.allclose(use(X), use(X.to_numpy()))
+        with pytest.raises(LinearError, match="'b' where the fit had 'a'"):
+            use(X[["b", "a"]])

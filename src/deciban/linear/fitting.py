@@ -51,7 +51,7 @@ def fit(
         signs: -1, 0 or +1 for each weight: at most zero, free, or at least zero.
         penalty_factor: one for each column; zero leaves its weight unpenalised.
         penalty_matrix: a d x d matrix Q that adds `(w - prior)' Q (w - prior) / 2`.
-        column_names: for messages. A data frame brings its own.
+        column_names: for messages, and to check frames that are scored. A frame brings its own.
         start: an earlier fit on the same columns, and the same rows or the first of them.
         tol: how far above its minimum the objective may end, as a share of it.
 
@@ -115,4 +115,4 @@ def solve(
             troubles.append(CollinearityWarning(message))
     weights, intercept = coordinates.to_user(found.x)
     history = np.array(found.history)
-    return Fit(weights, intercept, loss, solver, certificate, history, found.dual), troubles
+    return Fit(weights, intercept, loss, solver, certificate, history, found.dual, names), troubles

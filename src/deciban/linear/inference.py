@@ -57,7 +57,7 @@ class Inference:
 
     def score_intervals(self, X: Any, level: float = 0.95, offset: Any = None) -> np.ndarray:
         """The same for each row's score: in regression, for its expected value."""
-        X = inputs.as_matrix(X, columns=len(self.fit.weights))
+        X = self.fit.as_matrix(X)
         scores = self.fit.scores(X, offset)
         width = scores.shape[1] if scores.ndim == 2 else 1
         variances = [self._variances(X, self.covariance[k::width, k::width]) for k in range(width)]
@@ -70,7 +70,7 @@ class Inference:
             ends = self.score_intervals(X, level, offset)
             return loss.probabilities(ends.ravel())[:, 1].reshape(ends.shape)
         # The delta method on each class's log odds against the rest.
-        X = inputs.as_matrix(X, columns=len(self.fit.weights))
+        X = self.fit.as_matrix(X)
         scores, width = self.fit.scores(X, offset), self.estimates.shape[1]
         pairs = [self.covariance[a::width, b::width] for a in range(width) for b in range(width)]
         between = np.reshape([self._variances(X, pair) for pair in pairs], (width, width, -1))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from deciban.linear import inputs, matrix
+from deciban.linear.errors import LinearError
 from deciban.linear.losses import LOSSES
 
 
@@ -49,6 +50,7 @@ class Fit:
     history: np.ndarray = field(repr=False)
     # One number a row. Under plain L2, `weights = prior + X.T @ dual`.
     dual: np.ndarray | None = field(default=None, repr=False)
+    column_names: list[str] | None = field(default=None, repr=False)
 
     @property
     def converged(self) -> bool:
@@ -58,9 +60,23 @@ class Fit:
     def objective(self) -> float:
         return float(self.history[-1])
 
+    def as_matrix(self, X: Any) -> matrix.Matrix:
+        """New rows, checked to have the columns that were fitted."""
+        checked = inputs.as_matrix(X, columns=len(self.weights))
+        names = inputs.column_names(X)
+        if names and self.column_names and names != self.column_names:
+            given, fitted = next(
+                (a, b) for a, b in zip(names, self.column_names, strict=True) if a != b
+            )
+            raise LinearError(
+                f"X has the column {given!r} where the fit had {fitted!r}. "
+                "Give the same columns in the same order."
+            )
+        return checked
+
     def scores(self, X: Any, offset: Any = None) -> np.ndarray:
         """offset + X @ weights + intercept"""
-        X = inputs.as_matrix(X, columns=len(self.weights))
+        X = self.as_matrix(X)
         scores = matrix.multiply(X, self.weights) + self.intercept
         return scores if offset is None else scores + inputs.numbers(offset, "offset", scores.shape)
 
