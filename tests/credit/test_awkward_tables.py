@@ -1,6 +1,8 @@
 import shutil
+import sqlite3
 import subprocess
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -115,3 +117,36 @@ def test_names_tell_long_amounts_from_short_identifiers():
     price = random.integers(2_000_000, 8_000_000, 600) - 900_000 * bad
     found = left_out(bad, house_price=price, loan_no=random.integers(1, 999_999, 600))
     assert found == {"loan_no": "an identifier"}
+
+
+def test_a_scored_table_is_judged_by_its_own_score_column():
+    table = applicants.frame().rename({"debt_ratio": "score"})
+    card = applicants.fit(table, holdout=0)
+    scored = card.score(table)
+    assert "score" in card.card.columns
+    assert card.score(scored)["score"].equals(scored["score"])
+    assert card.validate(scored).auc == card.validate(table).auc
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m%d", "%Y%m", "%m/%Y", "%m.%Y"])
+def test_compact_dates_are_no_predictors_and_hold_out_the_latest(spelling):
+    table = applicants.frame()
+    if "d" not in spelling:
+        table = table.with_columns(pl.col("applied").dt.month_start())
+    spelled = table.with_columns(pl.col("applied").dt.strftime(spelling))
+    for options in {"holdout": 0}, {"date_column": "applied"}:
+        assert applicants.fit(spelled, **options).card == applicants.fit(table, **options).card
+
+
+def test_sql_ignores_the_same_white_space_as_scoring():
+    card = applicants.scorecard()
+    table = applicants.frame().head(40).drop("applied")
+    table = table.with_columns("\t" + pl.col("housing") + "\xa0\r").to_pandas()
+    expected = card.score(table)["score"].tolist()
+    database = sqlite3.connect(":memory:")
+    table.to_sql("applicants", database)
+    assert [row[-1] for row in database.execute(card.to_sql("sqlite"))] == expected
+    database.close()
+    with duckdb.connect() as engine:
+        engine.register("applicants", table)
+        assert [row[-1] for row in engine.execute(card.to_sql("duckdb")).fetchall()] == expected

@@ -68,7 +68,12 @@ def find_columns(card: Card, table: Table) -> list[str]:
         unused = [n for n in table.columns if name_key(n) not in set(map(name_key, card.columns))]
         others = f" Its other columns are {listed(unused)}." if unused else ""
         raise DecibanError(f"{table.name} lacks {listed(lacking)}, which the card needs.{others}")
-    return [name for name in found if name is not None]
+    # In a table that was scored before, `score` is the card's answer and no longer its input.
+    is_scored = set(ADDED) <= set(table.columns)
+    return [
+        (is_scored and name in ADDED and table.find(f"input_{name}")) or name
+        for name in filter(None, found)
+    ]
 
 
 def place_chunk(card: Card, chunk: pl.DataFrame, decimal: str | None) -> list[Placed]:

@@ -13,6 +13,7 @@ _HONEST_AUC = 0.92
 _ROWS_RANKED = 2000
 SUSPICIOUS_INFORMATION_VALUE = 0.5
 
+_A_DATE = "a date, which says nothing about later applicants"
 _IDENTIFIER_WORDS = frozenset("id uuid guid key ssn iban phone".split())
 # These also end the names of counts, which repeat.
 _NUMBERING_WORDS = frozenset("no nr num number nummer ref reference".split())
@@ -37,7 +38,7 @@ _THINGS_WITH_AN_AGE = frozenset(
 def unfit_because(column: Column, is_kept: bool) -> str | None:
     """Why a column cannot be used, whatever the outcomes are."""
     if column.kind == "date":
-        return "a date, which says nothing about later applicants"
+        return _A_DATE
     if column.kind == "text":
         return "an identifier or free text"
     is_number = column.kind == "number"
@@ -48,10 +49,24 @@ def unfit_because(column: Column, is_kept: bool) -> str | None:
         return "the same in every row"
     if is_kept:
         return None
+    if is_number and _are_dates(present):
+        return _A_DATE
     if is_number:
         return "an identifier" if _is_serial(column.name, present) else None
     is_varied = len(column.labels) > max(20, len(present) / 2)
     return "an identifier or free text" if is_varied else None
+
+
+def _are_dates(values: np.ndarray) -> bool:
+    """Whether all are like 20240131, or all like 202401."""
+    if values.min() < 1900_01 or (values % 1).any():
+        return False
+    if values.min() > 1900_01_00:
+        values, days = np.divmod(values, 100)
+        if days.min() < 1 or days.max() > 31:
+            return False
+    months = values % 100
+    return bool(values.max() < 2100_00 and months.min() >= 1 and months.max() <= 12)
 
 
 def _is_serial(name: str, values: np.ndarray) -> bool:

@@ -68,7 +68,12 @@ def _of_numbers(characteristic: Characteristic, dialect: str) -> list[str]:
 
 
 def _of_categories(characteristic: Characteristic, dialect: str) -> list[str]:
-    cell = f"LOWER(TRIM(COALESCE(CAST(t.{_name(characteristic.column)} AS TEXT), '')))"
+    text = f"COALESCE(CAST(t.{_name(characteristic.column)} AS TEXT), '')"
+    # Tabs, line ends and no-break spaces cling to imported text, and `score` ignores them too.
+    codes = ["32", "9", "10", "13", "160"]
+    spaces = "||".join(f"CHR({code})" for code in codes)
+    spaces = f"CHAR({','.join(codes)})" if dialect == "sqlite" else spaces
+    cell = f"LOWER(TRIM({text}, {spaces}))"
     lines = [
         f"WHEN {cell} IN ({', '.join(_string(text, dialect) for text in texts)}) THEN {bin.points}"
         for bin, texts in zip(characteristic.bins, spellings_by_bin(characteristic), strict=True)

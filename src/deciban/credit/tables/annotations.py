@@ -30,7 +30,9 @@ def describes_columns(row: list[str], below: list[list[str]]) -> bool:
     for i, cell in enumerate(cells):
         if cell.lower() not in MISSING_NUMBER:
             column = [other[i].strip() for other in below if i < len(other)]
-            filled = pl.Series([c for c in column if c.lower() not in MISSING_NUMBER], dtype=str)
+            filled = pl.Series(
+                "", [c for c in column if c.lower() not in MISSING_NUMBER], pl.String
+            )
             if cell not in column and is_number(filled).sum() > 0.9 * len(filled):
                 words.append(cell)
     # An applicant may have "refused" for every number, but hardly another phrase for each.

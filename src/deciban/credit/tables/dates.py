@@ -11,6 +11,7 @@ from .numbers import as_text, read_numbers
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"(?i)^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d[-/][01]\d"
+    r"|(?:0[1-9]|1[0-2])[-/.](?:19|20)\d\d"
     rf"|(?:\d\d?[- ]?)?{_MONTH}[- ]?(?:\d\d?,? )?\d{{2,4}})(?:[T ]\d\d?:\d\d.*)?\s*$"
 )
 # Two-digit years come first, since %Y would take 24 for the year 24.
@@ -18,7 +19,7 @@ _FORMATS = [
     ["%d %m %y", "%m %d %y"],
     ["%d %m %Y", "%m %d %Y"],
     *([spelling] for spelling in ("%Y %m %d", "%d %B %y", "%d %B %Y", "%B %d %Y", "%d%b%Y")),
-    *([spelling] for spelling in ("%B %y", "%B %Y", "%Y %m")),
+    *([spelling] for spelling in ("%B %y", "%B %Y", "%Y %m", "%m %Y")),
 ]
 
 
