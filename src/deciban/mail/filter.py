@@ -119,23 +119,35 @@ class Filter:
     ) -> Verdict:
         """With `explain`, the verdict also has the words that weighed most."""
         self._refresh_if_due()
-        model = self.site.model
         message = parse(_bytes(raw))
-        evidence = self._evidence(_bytes(raw), message, delivery)
-        verdict = self.judge(message, evidence)
+        [evidence] = self._evidence([_bytes(raw)], [message], delivery)
+        return self._verdict(raw, message, evidence, delivery, explain)
+
+    def check_batch(self, batch: Sequence[Raw], *, explain: bool = False) -> list[Verdict]:
+        """With rules, quicker than one by one. All of the batch is held in memory."""
+        self._refresh_if_due()
+        raws = list(map(_bytes, batch))
+        messages = list(map(parse, raws))
+        found = zip(raws, messages, self._evidence(raws, messages), strict=True)
+        return [self._verdict(*one, None, explain) for one in found]
+
+    def _verdict(
+        self, raw: Raw, message: Message, found: Evidence, delivery: Delivery | None, explain: bool
+    ) -> Verdict:
+        verdict = self.judge(message, found)
         if self.rules and self._marking and self._marking.reads_message:
             verdict.tags = self._marking.tags_of(self.rules.scan(_bytes(raw), delivery))
         if explain:
             from .model.explanation import heaviest_words
 
-            verdict.words = heaviest_words(model, text_view(message), evidence)
+            verdict.words = heaviest_words(self.site.model, text_view(message), found)
         return verdict
 
     def examine(self, raw: Raw) -> tuple[Message, Evidence]:
         """The message as it was before any filter marked it up, and its evidence."""
         original = _original(raw)
         message = parse(original)
-        return message, self._evidence(original, message)
+        return message, self._evidence([original], [message])[0]
 
     def judge(self, message: Message, evidence: Evidence) -> Verdict:
         model = self.site.model
@@ -306,18 +318,24 @@ class Filter:
             threshold = self.rules.config.settings.get("required_score", THRESHOLD)
         return Site(database, from_scratch=self.from_scratch, tests=tests, threshold=threshold)
 
-    def _evidence(self, raw: bytes, message: Message, delivery: Delivery | None = None) -> Evidence:
-        delivery = with_trusted_results(delivery or Delivery(), message, self.trusted_servers)
-        evidence = extract(message, self.site.model.domains, delivery)
+    def _evidence(
+        self, raws: list[bytes], messages: list[Message], delivery: Delivery | None = None
+    ) -> list[Evidence]:
+        servers, domains = self.trusted_servers, self.site.model.domains
+        deliveries, found = [], []
+        for message in messages:
+            deliveries.append(with_trusted_results(delivery or Delivery(), message, servers))
+            found.append(extract(message, domains, deliveries[-1]))
         if self.rules:
-            evidence.tests = self.rules.merged(evidence.tests, raw, delivery)
-        return evidence
+            for evidence, fired in zip(found, self.rules.fired_each(raws, deliveries), strict=True):
+                evidence.tests = self.rules.merged(evidence.tests, fired)
+        return found
 
     def _labelled(self, messages: Iterable[tuple[Raw, bool]]) -> Iterator[Labelled]:
         def work(batch: list[tuple[Raw, bool]]) -> list[Labelled]:
             originals = [_original(raw) for raw, _ in batch]
             parsed = list(map(parse, originals))
-            found = map(self._evidence, originals, parsed)
+            found = self._evidence(originals, parsed)
             return [
                 Labelled(message_key(message), bool(spam), evidence.time, evidence.pack())
                 for (_, spam), message, evidence in zip(batch, parsed, found, strict=True)

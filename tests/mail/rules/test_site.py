@@ -27,6 +27,16 @@ def test_a_small_file_counts_as_written_and_a_whole_set_for_less(write, tmp_path
     assert found["RULE_SET"] < 0 < found["R0"] < 1
 
 
+def test_a_batch_gets_the_verdicts_that_its_messages_get_alone(write, tmp_path):
+    rules = write(ZORBLAX + "header PLAIN Subject !~ /Offer/\nheader MAILER exists:X-Mailer\n")
+    spam_filter = Filter(tmp_path / "state", rules=rules)
+    batch = [OFFER, b"X-Mailer: a\n\nHello", b"", OFFER]
+    found = list(map(points, spam_filter.check_batch(batch)))
+    assert found == [points(spam_filter.check(raw)) for raw in batch]
+    names = [one.keys() & {"ZORBLAX", "PLAIN", "MAILER"} for one in found]
+    assert names == [{"ZORBLAX"}, {"PLAIN", "MAILER"}, {"PLAIN"}, {"ZORBLAX"}]
+
+
 def test_training_refits_rules_but_not_site_rules(write, tmp_path):
     rules = write("header ALWAYS exists:From\nscore ALWAYS 3\nbody NEW /zorblax/\n")
     site = write("header KEPT exists:From\nscore KEPT 0.7\n", "site.cf")

@@ -62,7 +62,7 @@ def run(options: Namespace) -> int:
     explain = options.words or not options.json
 
     def work(batch: list[Mail]) -> list[tuple[bool, str]]:
-        verdicts = [spam_filter.check(mail, explain=explain) for mail in batch]
+        verdicts = spam_filter.check_batch(batch, explain=explain)
         return [(v.spam, show(mail.source, v)) for mail, v in zip(batch, verdicts, strict=True)]
 
     results = map_batches(work, in_batches(messages), spam_filter.jobs)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # With fewer patterns than this in a view, trying each is as quick.
 MIN_FOR_AUTOMATON = 3
-# Once a message has taken this long, patterns that need PCRE2 no longer match.
+# Once PCRE2 has taken this long over a message, patterns that need it no longer match.
 MAX_SECONDS = 3.0
 _JOINED = 8  # texts in one count, where that gives the same
 _MAX_REMEMBERED_BYTES = 200
@@ -47,7 +47,7 @@ class Findings:
         self.candidates: dict[str, list[bytes]] = {}
         self._rules, self._captors = rules, captors
         self._counts: dict[str, int] = {}
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self.seconds_left = MAX_SECONDS
 
     def count(self, name: str) -> int:
         """The hits of a deferred rule that has candidates."""
@@ -67,13 +67,18 @@ class Findings:
         if most > 1 and wanted and wanted.is_plain:
             texts = [b"\n".join(texts[at : at + _JOINED]) for at in range(0, len(texts), _JOINED)]
         for text in texts:
-            if count >= most or not wanted or self.is_late():
+            if count >= most or not wanted:
                 break
-            count += wanted.count(text, most - count)
+            count += self.timed_count(wanted, text, most - count)
         return count
 
-    def is_late(self) -> bool:
-        return time.monotonic() > self._deadline
+    def timed_count(self, wanted: Pattern, text: bytes, most: int) -> int:
+        if self.seconds_left <= 0:
+            return 0
+        started = time.monotonic()
+        count = wanted.count(text, most)
+        self.seconds_left -= time.monotonic() - started
+        return count
 
     def _filled_in(self, rule: PatternRule) -> Pattern | None:
         pieces = TEMPLATE.split(rule.source)
@@ -103,7 +108,7 @@ _Outcome = tuple[list[str], list[str]]
 _NOTHING: _Outcome = [], []
 
 
-@dataclass
+@dataclass(eq=False)
 class View:
     texts: Callable[[Scan], list[bytes]]
     rules: list[PatternRule] = field(default_factory=list)
@@ -146,7 +151,7 @@ class View:
             outcome = remembered.get(text) if remembered else None
             if outcome is None:
                 outcome = self._outcome(text, found)
-                if self.is_header and len(text) <= _MAX_REMEMBERED_BYTES and not found.is_late():
+                if self.is_header and len(text) <= _MAX_REMEMBERED_BYTES and found.seconds_left > 0:
                     if len(remembered) >= _MAX_REMEMBERED:
                         remembered.clear()
                     remembered[text] = outcome
@@ -177,8 +182,7 @@ class View:
                     possible.append(rule.name)
             elif self._is_sure[number] or (
                 (self.is_header or rule.name not in found.hits)
-                and not found.is_late()
-                and rule.pattern.search(text)
+                and found.timed_count(rule.pattern, text, 1)
             ):
                 matching.append(rule.name)
         return (matching, possible) if matching or possible else _NOTHING

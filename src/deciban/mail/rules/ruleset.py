@@ -46,16 +46,24 @@ class RuleSet:
 
     def fired(self, raw: bytes, delivery: Delivery | None = None) -> list[str]:
         """Names from `tests`. A rule with `tflags multiple` is there once for each hit."""
+        return self.fired_each([raw], [delivery])[0]
+
+    def fired_each(
+        self, raws: Sequence[bytes], deliveries: Sequence[Delivery | None]
+    ) -> list[list[str]]:
+        """Quicker than one message at a time."""
         if self._uncompiled:
             self._compile_in_background()
-        fired = self._engine.run(self.scan(raw, delivery))
+        return list(map(self._listed, self._engine.run(list(map(self.scan, raws, deliveries)))))
+
+    def _listed(self, fired: dict[str, Any]) -> list[str]:
         again = [name for name in self._counted.intersection(fired) for _ in range(fired[name] - 1)]
         return [*fired, *again, *self._always]
 
-    def merged(self, own_tests: list[str], raw: bytes, delivery: Delivery) -> list[str]:
+    def merged(self, own_tests: list[str], fired: list[str]) -> list[str]:
         """Our own tests and the rules that fire. A rule takes over a test of the same name."""
         kept = [name for name in own_tests if name not in self.scored]
-        return sorted(kept + self.fired(raw, delivery))
+        return sorted(kept + fired)
 
     def lookups(self, raw: bytes, delivery: Delivery | None = None) -> set[tuple[str, str]]:
         return self._engine.queries(self.scan(raw, delivery)) if self._engine.asks_dns else set()
