@@ -32,7 +32,7 @@ class KnownDomains:
         self._arrays = {"run_lengths": run_lengths, "low": low}
         self._run_starts = np.concatenate([[0], np.cumsum(run_lengths, dtype=np.int64)]).data
         self._low = low.astype(np.uint16, copy=False).data
-        self.standing = lru_cache(_HOSTS_CACHED)(lambda host: standing_of(host, self))
+        self.standing = lru_cache(_HOSTS_CACHED)(lambda host: standing_of(host, self.__contains__))
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
         return type(self), tuple(self._arrays.values())

@@ -1,7 +1,7 @@
 """What a host name alone says about whoever uses it."""
 
 import re
-from collections.abc import Container
+from collections.abc import Callable
 from typing import NamedTuple
 
 from . import brands, providers
@@ -26,19 +26,17 @@ class Standing(NamedTuple):
     borrows_brand: bool = False
 
 
-def standing_of(host: str, known_domains: Container[str]) -> Standing:
+def standing_of(host: str, is_listed: Callable[[str], bool]) -> Standing:
     domain = registered_domain(host)
     label, _, ending = domain.partition(".")
     if not ending or not is_public(domain) or host.endswith(providers.BLOG_HOSTS):
         return Standing(domain, label, rented=host.endswith(providers.FILE_HOSTS))
-    if providers.is_free_mail(domain) and (
-        domain in providers.FREE_MAIL or domain in known_domains
-    ):
+    if providers.is_free_mail(domain) and (domain in providers.FREE_MAIL or is_listed(domain)):
         return Standing(domain, label, free_mail=True)
     if domain in providers.MAILING_SERVICES or domain in providers.INTERNET_PROVIDERS:
         return Standing(domain, label)
     rented = domain in providers.RENTED or is_rented(host) or host.endswith(providers.FILE_HOSTS)
-    if not rented and (domain in known_domains or _INSTITUTION.search(host)):
+    if not rented and (is_listed(domain) or _INSTITUTION.search(host)):
         return Standing(domain, label, famous=label in brands.OWNER_LABELS)
     return Standing(
         domain,
