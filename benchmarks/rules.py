@@ -13,9 +13,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
+from deciban.mail import Filter
 from deciban.mail.rules.ruleset import RuleSet
 from deciban.mail.sources import read_index, read_message
 from peers import run_peer
@@ -69,6 +71,16 @@ def deciban(*arguments: object, scores_cf: Path, folder: Path) -> tuple[str, flo
     return output, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def one_at_a_time(messages: list[bytes], scores_cf: Path, folder: Path) -> float:
+    """CPU milliseconds a message, as a server's worker scores them."""
+    spam_filter = Filter(folder, rules=[STOCK, scores_cf])
+    spam_filter.check(messages[0])
+    started = time.process_time()
+    for raw in messages[1:]:
+        spam_filter.check(raw)
+    return 1000 * (time.process_time() - started) / (len(messages) - 1)
+
+
 def speed(index: Path, scores_cf: Path, folder: Path, peers: list[str]) -> None:
     """The rules must have been compiled. Start-up is left out, as it is for the peers' daemons."""
     entries = read_index(index)
@@ -76,13 +88,15 @@ def speed(index: Path, scores_cf: Path, folder: Path, peers: list[str]) -> None:
     _, total = deciban("check", "--json", f"--index={index}", scores_cf=scores_cf, folder=folder)
     memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     ours = 1000 * (total - start_up) / (len(entries) - 1)
-    print(f"Deciban: {ours:.2f} ms, {memory:.0f} MB, start-up {start_up:.2f} s", flush=True)
+    print(f"Deciban, in batches: {ours:.2f} ms, {memory:.0f} MB, start-up {start_up:.2f} s")
+    singly = one_at_a_time([read_message(entry.path) for entry in entries], scores_cf, folder)
+    print(f"Deciban, one at a time: {singly:.2f} ms", flush=True)
     few = folder / "few.tsv"
     few.write_text(f"ham\t{Path(entries[0].path).resolve()}\n")
     for name in peers:
         run = run_peer(name, few, index, scores_cf)
-        ratio = run.check_cpu_ms / ours
-        print(f"{name}: {run.check_cpu_ms:.2f} ms ({ratio:.1f}x), {run.memory_mb:.0f} MB")
+        ratios = f"{run.check_cpu_ms / ours:.1f}x; one at a time {run.check_cpu_ms / singly:.1f}x"
+        print(f"{name}: {run.check_cpu_ms:.2f} ms ({ratios}), {run.memory_mb:.0f} MB")
 
 
 def accuracy(data: Path, scores_cf: Path, folder: Path) -> None:
