@@ -10,15 +10,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 
+from deciban.mail import Filter
 from deciban.mail.sources import read_index
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.command import DECIBAN
 from support.dask_cluster import running_cluster
+
+TRAINED = 3000
 
 
 def timed(title, count, arguments, dask=None):
@@ -69,7 +73,7 @@ def write_copies(entries, times, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds trec06p/all.tsv")
-    parser.add_argument("work", choices=["check", "train", "growth"])
+    parser.add_argument("work", choices=["compare", "growth"])
     parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="copies, for growth")
     options = parser.parse_args()
     index = options.data / "trec06p" / "all.tsv"
@@ -83,15 +87,20 @@ def main():
                 train += ["--state", folder / str(times)]
                 report = json.loads(timed(f"{times}x", times * count, train, dask))
                 print(f"  learned {report['ham'] + report['spam']:,} messages")
-        elif options.work == "train":
-            train = ["train", "--index", index, "--state"]
-            local = json.loads(timed("local", count, [*train, folder / "local"]))
-            spread = json.loads(timed("cluster", count, [*train, folder / "cluster"], dask))
-            print(f"objectives: {local['loss_history'][-1]} and {spread['loss_history'][-1]}")
         else:
-            check = ["check", "--index", index, "--state", folder / "state"]
-            timed("training", count, ["train", *check[1:]], dask)
-            assert timed("local", count, check) == timed("cluster", count, check, dask)
+            train = ["train", *write_copies(entries[:TRAINED], 1, folder), "--state"]
+            local = json.loads(timed("train, local", TRAINED, [*train, folder / "local"]))
+            spread = json.loads(timed("train, cluster", TRAINED, [*train, folder / "dask"], dask))
+            print(f"objectives: {local['loss_history'][-1]} and {spread['loss_history'][-1]}")
+            one, other = (Filter(folder / name) for name in ("local", "dask"))
+            later = (Path(entry.path).read_bytes() for entry in entries[TRAINED : TRAINED + 300])
+            gap = max(abs(one.check(raw).score - other.check(raw).score) for raw in later)
+            print(f"scores differ by at most {gap:.2g}", flush=True)
+            check = ["check", "--index", index, "--state", folder / "local"]
+            # At the same time, since other load changes what a CPU second is worth.
+            with ThreadPoolExecutor() as pool:
+                here = pool.submit(timed, "check, local", count, check)
+                assert timed("check, cluster", count, check, dask) == here.result()
 
 
 if __name__ == "__main__":
