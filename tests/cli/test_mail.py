@@ -1,11 +1,14 @@
 import re
+import resource
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
-from support.command import deciban, json_lines
-from support.made_up_mail import EXAMPLES, compose, write_index
+from support.command import DECIBAN, deciban, json_lines
+from support.made_up_mail import EXAMPLES, compose, message, write_index
 
 PHISHING = EXAMPLES / "spam" / "phishing-with-deceptive-link.eml"
 VERDICT_FIELDS = re.compile(rb"^X-Spam-.*\n(?:\t.*\n)*", re.MULTILINE)
@@ -91,3 +94,31 @@ def test_commands_import_only_what_they_need(arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "deciban", *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not re.search(rf"\| +({unwanted})$", imports, re.MULTILINE)
+
+
+def test_a_spam_folder_inside_the_good_one_is_only_spam(tmp_path):
+    for name, spam in ("mail/inbox", False), ("mail/Werbung", True):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "1.eml").write_bytes(message(1, spam))
+    folders = ["--ham", tmp_path / "mail", "--spam", tmp_path / "mail" / "Werbung"]
+    (report,) = json_lines(deciban("mail", "train", "--json", *folders))
+    assert (report["ham"], report["spam"], report["conflicts"]) == (1, 1, 0)
+
+
+def test_with_no_room_to_write_mail_is_still_judged_by_what_was_learned():
+    deciban("mail", "learn", "--spam", "-", stdin=compose())
+    tagged = subprocess.run(
+        [*DECIBAN, "mail", "filter"],
+        input=compose(),
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+    )
+    assert b"LEARNED_SPAM" in tagged.stdout, tagged.stderr
+
+
+@pytest.mark.parametrize("harm", ["DELETE FROM head", "UPDATE models SET points = '{'"])
+def test_damaged_rows_get_a_clear_message(tmp_path, harm):
+    deciban("mail", "learn", "--state", tmp_path, "--spam", PHISHING)
+    with closing(sqlite3.connect(tmp_path / "state.db", isolation_level=None)) as connection:
+        connection.execute(harm)
+    assert b"damaged" in deciban("mail", "status", "--state", tmp_path, code=2).stderr

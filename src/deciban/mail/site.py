@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -212,6 +213,15 @@ class Site:
         return model
 
     def _catch_up(self, ledger: Ledger) -> Head:
+        try:
+            return self._load_changes(ledger)
+        except (LookupError, TypeError, ValueError, struct.error) as error:
+            raise DecibanError(
+                f"{self.database.name} is damaged ({error}). Restore a backup, or train again in "
+                "a new state."
+            ) from error
+
+    def _load_changes(self, ledger: Ledger) -> Head:
         head = ledger.head()
         seen, self._seen = self._seen, None  # until this succeeds
         if self._era != self.database.engine.era:

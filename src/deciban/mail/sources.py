@@ -63,17 +63,21 @@ def read_sources(
     sources: Iterable[StrPath],
     *,
     as_ham: bool = False,
+    read_elsewhere: Iterable[StrPath] = (),
     note: Callable[[str], object] = lambda text: None,
 ) -> Iterator[Mail]:
     """Stream the messages of files, mailboxes, folders and `-`, in a stable order.
 
     Every named path is checked before this returns. A Maildir stands for its own messages, not
     its sub-folders'. With `as_ham`, mailboxes called Junk, Trash and the like that are found
-    inside a folder are left out too. `note` is told in a sentence what was left out.
+    inside a folder are left out too. `note` is told in a sentence what was left out. Paths
+    that are `read_elsewhere`, under another label, are passed over when found inside a folder.
     """
     paths = [os.fspath(source) for source in sources]
     are_folders = [path != STANDARD_INPUT and _check_is_folder(path) for path in paths]
-    walk = _Walk(as_ham, note)
+    walk = _Walk(
+        as_ham, set(map(os.path.abspath, paths)), set(map(os.path.abspath, read_elsewhere)), note
+    )
     return chain.from_iterable(
         walk.folder(path) if is_folder else _read_named(path)
         for path, is_folder in zip(paths, are_folders, strict=True)
@@ -128,8 +132,12 @@ def _index_entry(line: str, folder: str, where: str) -> IndexEntry:
 
 
 class _Walk:
-    def __init__(self, as_ham: bool, note: Callable[[str], object]) -> None:
+    def __init__(
+        self, as_ham: bool, own: set[str], read_elsewhere: set[str], note: Callable[[str], object]
+    ) -> None:
         self.as_ham = as_ham
+        self.read_elsewhere = read_elsewhere
+        self.named = own | read_elsewhere
         self.note = note
 
     def folder(self, root: str) -> Iterator[Mail]:
@@ -152,7 +160,10 @@ class _Walk:
         if _is_maildir_part(folder):
             return [(prefix + name, False) for name in _maildir_messages(entries)]
         wanted = []
+        absolute = os.path.join(os.path.abspath(folder), "")
         for name, is_folder in entries:
+            if absolute + name in self.read_elsewhere:
+                continue
             if self.as_ham and _NOT_HAM.fullmatch(name):
                 self.note(f"Left out {prefix + name}, which does not look like good mail.")
             elif not _CLUTTER.fullmatch(name):
@@ -161,7 +172,10 @@ class _Walk:
 
     def _maildir(self, folder: str, entries: list[tuple[str, bool]]) -> Iterator[Mail]:
         # Junk has a different name in every language, so no sub-folder is taken on trust.
-        inner = [name for name, _ in entries if _is_maildir(os.path.join(folder, name))]
+        paths = {name: os.path.abspath(os.path.join(folder, name)) for name, _ in entries}
+        inner = [
+            name for name, path in paths.items() if path not in self.named and _is_maildir(path)
+        ]
         if inner:
             names = ", ".join(inner[:5]) + (", ..." if len(inner) > 5 else "")
             self.note(f"Left out the sub-folders of {folder} ({names}); name those you want.")

@@ -116,8 +116,8 @@ def indexed_mail(index: str) -> Iterator[tuple[Mail, bool]]:
 def labelled_mail(options: Namespace) -> Iterator[tuple[Mail, bool]]:
     if not (options.index or options.ham or options.spam):
         raise DecibanError("Name the mail with --ham and --spam, or with --index.")
-    ham = read_sources(options.ham, as_ham=True, note=note)
-    spam = read_sources(options.spam, note=note)
+    ham = read_sources(options.ham, as_ham=True, read_elsewhere=options.spam, note=note)
+    spam = read_sources(options.spam, read_elsewhere=options.ham, note=note)
     return chain(
         indexed_mail(options.index) if options.index else (),
         ((mail, False) for mail in ham),

@@ -98,7 +98,9 @@ def show_stats(options: Namespace) -> None:
 
     messages = labelled_mail(options)
     spam_filter, rules = _filter_with_rules(options)
-    rates = Hits.of(rules, messages, spam_filter.jobs).rates(rules, spam_filter.site.model.points)
+    rates = Hits.of(rules, messages, with_defaults(options).jobs).rates(
+        rules, spam_filter.site.model.points
+    )
     if not options.json:
         print(f"{'ham %':>7} {'spam %':>7} {'written':>8} {'points':>7}  {'status':8} rule")
     for rate in rates:
@@ -114,7 +116,9 @@ def export(options: Namespace) -> None:
 
     spam_filter, rules = _filter_with_rules(options)
     if options.index or options.ham or options.spam:
-        scores = Hits.of(rules, labelled_mail(options), spam_filter.jobs).fitted_alone(rules)
+        scores = Hits.of(rules, labelled_mail(options), with_defaults(options).jobs).fitted_alone(
+            rules
+        )
         print(as_rule_file(scores, rules, "fitted for these rules alone, with spam from 5.0"))
         return
     learned = spam_filter.site.model.points.tests

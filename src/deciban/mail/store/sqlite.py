@@ -5,7 +5,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,18 @@ class Sqlite:
             if not self._exists():
                 yield None
                 return
-            with self._connect(_READ_WAIT_SECONDS) as connection:
-                self._when_free(connection, "SELECT 1 FROM sqlite_master", _READ_WAIT_SECONDS)
+            with ExitStack() as opened:
+                try:
+                    connection = opened.enter_context(self._connect(_READ_WAIT_SECONDS))
+                    self._when_free(connection, "SELECT 1 FROM sqlite_master", _READ_WAIT_SECONDS)
+                except sqlite3.OperationalError:
+                    # On a full or read-only disk the log cannot be set up. If it holds nothing,
+                    # the file alone is the whole state, and filtering can go on.
+                    log = self.path.with_name(f"{self.path.name}-wal")
+                    if log.exists() and log.stat().st_size:
+                        raise
+                    alone = sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)
+                    connection = opened.enter_context(closing(alone))
                 connection.execute("BEGIN")
                 yield connection
 
