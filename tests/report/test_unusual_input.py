@@ -183,6 +183,7 @@ def test_a_report_never_replaces_other_work(refusal, tmp_path):
         (tmp_path / name).write_bytes(made_up_mail.compose())
     assert "would replace" in refusal("mail check --report a.eml b.eml")
     assert (tmp_path / "a.eml").read_bytes() == made_up_mail.compose()
+    (tmp_path / "shop").mkdir()
     assert "already uses" in refusal("image train shop --out x.html --report ./x.html")
     assert "one message" in refusal("mail check a.eml b.eml --report page.html")
     assert "Add --report" in refusal("mail check a.eml --show-mail")
