@@ -1,5 +1,6 @@
 """`deciban mail`."""
 
+import gc
 import os
 from argparse import ArgumentParser
 
@@ -32,4 +33,6 @@ COMMANDS: Commands = {
 def configure(parser: ArgumentParser) -> None:
     # Mail's matrices are small: a pool of BLAS threads only costs start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Messages make many small objects and hardly a cycle: collecting often cost 5% of a check.
+    gc.set_threshold(50_000)
     add_commands(parser, COMMANDS)
