@@ -14,3 +14,11 @@ def test_the_points_tutorial_prints_the_known_answers_as_the_manual_shows_them(c
         "After the phrase: odds 2:1",
     ]
     assert printed in (ROOT / "docs" / "mail" / "points.md").read_text()
+
+
+def test_the_mail_manuals_python_example_runs(tmp_path, monkeypatch, capsys):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    manual = (ROOT / "docs" / "mail" / "README.md").read_text()
+    exec(manual.split("```python\n")[1].split("```")[0], {})
+    assert capsys.readouterr().out.startswith("False ")
