@@ -34,15 +34,15 @@ def local_jobs(jobs: Jobs) -> int:
 
 
 def batches(
-    items: Iterable[T], count: int, size: Callable[[T], int], max_size: int
+    items: Iterable[T], count: int, size: Callable[[T], int] | None = None, max_size: int = 0
 ) -> Iterator[list[T]]:
     """Lists of `count` items, or fewer once their sizes add up to `max_size`."""
     batch: list[T] = []
     total = 0
     for item in items:
         batch.append(item)
-        total += size(item)
-        if len(batch) == count or total >= max_size:
+        total += size(item) if size else 0
+        if len(batch) == count or (size and total >= max_size):
             yield batch
             batch, total = [], 0
     if batch:

@@ -1,8 +1,8 @@
 """Linear models: any loss with any penalty, on dense or sparse data. See docs/linear.md."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from deciban.lazy import lazy_names
 from deciban.linear.blocks import block_hessian, block_loss, fit_objective
 from deciban.linear.curves import Curve, learning_curve, validation_curve
 from deciban.linear.errors import (
@@ -46,9 +46,7 @@ __all__ = [
     "zero_one_loss",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    # The estimators need scikit-learn, which takes longer to import than most fits take to run.
-    if name in ("LinearClassifier", "LinearRegressor"):
-        return getattr(import_module("deciban.linear.estimators"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The estimators need scikit-learn, which takes longer to import than most fits take to run.
+__getattr__ = lazy_names(
+    __name__, {"LinearClassifier": "estimators", "LinearRegressor": "estimators"}
+)

@@ -12,6 +12,7 @@ from deciban.errors import DecibanError
 from deciban.parallel import Jobs, batches, map_batches
 from deciban.progress import with_progress
 
+from .batching import Raw, bytes_of, in_batches, labelled_in_batches
 from .delivery import Delivery
 from .evidence import TESTS, Evidence, extract
 from .evidence.authentication import with_trusted_results
@@ -33,12 +34,8 @@ if TYPE_CHECKING:
     from .rules.ruleset import RuleSet
     from .training.diagnosis import Training
 
-# A message, alone or with the name of its source.
-Raw = bytes | Mail
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_BATCH_MESSAGES = 128
-_BATCH_BYTES = 2 << 20
 _CORRECTIONS_A_TRANSACTION = 500
 
 
@@ -119,14 +116,14 @@ class Filter:
     ) -> Verdict:
         """With `explain`, the verdict also has the words that weighed most."""
         self._refresh_if_due()
-        message = parse(_bytes(raw))
-        [evidence] = self._evidence([_bytes(raw)], [message], delivery)
+        message = parse(bytes_of(raw))
+        [evidence] = self._evidence([bytes_of(raw)], [message], delivery)
         return self._verdict(raw, message, evidence, delivery, explain)
 
     def check_batch(self, batch: Sequence[Raw], *, explain: bool = False) -> list[Verdict]:
         """With rules, quicker than one by one. All of the batch is held in memory."""
         self._refresh_if_due()
-        raws = list(map(_bytes, batch))
+        raws = list(map(bytes_of, batch))
         messages = list(map(parse, raws))
         found = zip(raws, messages, self._evidence(raws, messages), strict=True)
         return [self._verdict(*one, None, explain) for one in found]
@@ -136,7 +133,7 @@ class Filter:
     ) -> Verdict:
         verdict = self.judge(message, found)
         if self.rules and self._marking and self._marking.reads_message:
-            verdict.tags = self._marking.tags_of(self.rules.scan(_bytes(raw), delivery))
+            verdict.tags = self._marking.tags_of(self.rules.scan(bytes_of(raw), delivery))
         if explain:
             from .model.explanation import heaviest_words
 
@@ -158,14 +155,12 @@ class Filter:
 
     def lookups(self, raw: Raw, delivery: Delivery | None = None) -> set[tuple[str, str]]:
         """The (name, record type) queries that the loaded rules want in `Delivery.answers`."""
-        return self.rules.lookups(_bytes(raw), delivery) if self.rules else set()
+        return self.rules.lookups(bytes_of(raw), delivery) if self.rules else set()
 
     def check_all(self, messages: Iterable[Raw]) -> Iterator[Verdict]:
         """The verdicts, in order."""
         self.compile_rules()
-        return map_batches(
-            lambda batch: list(map(self.check, batch)), in_batches(messages), self.jobs
-        )
+        return map_batches(self.check_batch, in_batches(messages), self.jobs)
 
     def filter(self, raw: bytes) -> bytes:
         """The message with the `X-Spam-*` headers of its verdict in place of any that it had."""
@@ -184,7 +179,7 @@ class Filter:
             return Changed(*teach(self, self.person, pairs))
         labelled = self._labelled(pairs)
         changed = examined = 0
-        for batch in batches(labelled, _CORRECTIONS_A_TRANSACTION, lambda _: 0, 1):
+        for batch in batches(labelled, _CORRECTIONS_A_TRANSACTION):
             changed += self.site.correct(batch)
             examined += len(batch)
         if settle:
@@ -341,25 +336,12 @@ class Filter:
                 for (_, spam), message, evidence in zip(batch, parsed, found, strict=True)
             ]
 
-        inputs = batches(messages, _BATCH_MESSAGES, lambda pair: len(_bytes(pair[0])), _BATCH_BYTES)
-        return _reading(map_batches(work, inputs, self.jobs))
-
-
-def in_batches(messages: Iterable[Any]) -> Iterator[list[Any]]:
-    return batches(messages, _BATCH_MESSAGES, lambda raw: len(_bytes(raw)), _BATCH_BYTES)
-
-
-def _bytes(raw: Raw) -> bytes:
-    if isinstance(raw, Mail):
-        return raw.raw
-    if not isinstance(raw, bytes):
-        raise TypeError(f"a message is given as bytes, not as {type(raw).__name__}")
-    return raw
+        return _reading(map_batches(work, labelled_in_batches(messages), self.jobs))
 
 
 def _original(raw: Raw) -> bytes:
     """Sorted mail may carry a filter's markup, which would give its label away."""
-    return without_markup(_bytes(raw))
+    return without_markup(bytes_of(raw))
 
 
 def _rule_set(rules: Paths, site_rules: Paths, lines: Sequence[str]) -> "RuleSet | None":

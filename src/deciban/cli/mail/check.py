@@ -8,6 +8,7 @@ from itertools import islice
 from deciban.cli.parsing import add_cluster_option, add_examples, add_json_option, note, printable
 from deciban.cli.reporting import add_report_option, save_report, wants_report
 from deciban.errors import DecibanError
+from deciban.mail.batching import in_batches
 from deciban.mail.sources import Mail, read_sources
 from deciban.mail.tagging import format_score
 from deciban.mail.verdict import Verdict
@@ -43,7 +44,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if bool(options.sources) == bool(options.index):
         raise DecibanError("Name the mail to check: sources (- is standard input), or --index.")
-    from deciban.mail.filter import in_batches
 
     if options.index:
         messages = (mail for mail, _ in indexed_mail(options.index))

@@ -7,6 +7,7 @@ from typing import Any
 
 from deciban.cli.parsing import add_examples, add_json_option, note, printable
 from deciban.errors import DecibanError
+from deciban.mail.batching import in_batches
 from deciban.mail.sources import Mail, read_sources
 from deciban.mail.tagging import without_markup
 from deciban.parallel import map_batches
@@ -27,7 +28,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from deciban.mail.filter import in_batches
     from deciban.mail.rules.comparing import comparison, recorded_verdict
 
     messages = read_sources(options.sources, note=note)

@@ -59,7 +59,7 @@ def extract_each(
     # Built before the workers fork, so that they share one copy and one download.
     work = partial(measure_all, measures_for(features, weights, tuned))
     with threadpool_limits(1):
-        yield from map_batches(work, batches(photos, _BATCH, lambda _: 0, 1), jobs)
+        yield from map_batches(work, batches(photos, _BATCH), jobs)
 
 
 def measures_for(

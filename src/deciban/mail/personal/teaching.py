@@ -16,8 +16,9 @@ from .person import Person
 from .sketch import Marked, sender_of, sketch_of
 
 if TYPE_CHECKING:
+    from deciban.mail.batching import Raw
     from deciban.mail.evaluation import Evaluation
-    from deciban.mail.filter import Filter, Raw
+    from deciban.mail.filter import Filter
 
 Pairs = Iterable[tuple["Raw", bool]]
 

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from deciban.errors import DecibanError
+from deciban.mail.batching import labelled_in_batches
 from deciban.mail.model import THRESHOLD, Points
 from deciban.mail.sources import Mail
 from deciban.mail.tagging import without_markup
-from deciban.parallel import batches, map_batches
+from deciban.parallel import map_batches
 from deciban.progress import with_progress
 
 from .ruleset import RuleSet
@@ -47,7 +48,7 @@ class Hits(NamedTuple):
             fired = [(rules.fired(without_markup(mail.raw)), spam) for mail, spam in batch]
             return [([columns[k] for k in hits if k in columns], spam) for hits, spam in fired]
 
-        inputs = batches(messages, 128, lambda pair: len(pair[0].raw), 2 << 20)
+        inputs = labelled_in_batches(messages)
         rows = list(with_progress(map_batches(work, inputs, jobs), "Reading", unit="messages"))
         spam = np.array([label for _, label in rows], np.bool_)
         if spam.all() or not spam.any():

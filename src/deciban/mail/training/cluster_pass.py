@@ -49,7 +49,7 @@ def learn_by_views(
             lessons.append(lesson._replace(steps=tuple(own)))
 
     # Each round is read, and its words are counted, while the workers are busy with the last.
-    for batch in batches(messages, MESSAGES_A_ROUND, lambda _: 0, 1):
+    for batch in batches(messages, MESSAGES_A_ROUND):
         coming = [Lesson(spam, remembered, ()) for _, spam, remembered in batch]
         evidence = [message[0] for message in batch]
         for one, lesson in zip(evidence, coming, strict=True):

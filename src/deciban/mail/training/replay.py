@@ -103,7 +103,7 @@ def _score_later(
     """A model is used long after it was trained, so it is judged on far later mail too."""
     learned_from = judge.learned.ham + judge.learned.spam
     picked = later[:fresh] + [e for e in later[fresh:] if e.key[0] < _FAR_SHARE * 256]
-    inputs = batches(map(load, picked), _SCORED_A_BATCH, lambda _: 0, 1)
+    inputs = batches(map(load, picked), _SCORED_A_BATCH)
     found = map_batches(partial(_signals, judge), inputs, cluster or 1)
     return [
         HeldOut(example, learned_from, place < fresh, signals, tests)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from deciban.mail.batching import labelled_in_batches
 from deciban.mail.message import Message, addresses, parse
 from deciban.mail.sources import Mail
 from deciban.mail.tagging import without_markup
-from deciban.parallel import batches, map_batches
+from deciban.parallel import map_batches
 from deciban.progress import with_progress
 
 from .dataset import MOST_ROWS, Dataset, Feature, sample
@@ -44,7 +45,7 @@ def read_mail(labelled: Iterable[tuple[Mail, bool]], jobs: int | None = 1) -> Da
         parsed = ((parse(without_markup(mail.raw)), spam) for mail, spam in batch)
         return [[spam, *(of(message) for of in FEATURES.values())] for message, spam in parsed]
 
-    inputs = batches(labelled, 128, lambda pair: len(pair[0].raw), 2 << 20)
+    inputs = labelled_in_batches(labelled)
     measured = with_progress(map_batches(measure, inputs, jobs), "Reading mail", unit="messages")
     rows = np.fromiter(measured, np.dtype((float, 1 + len(FEATURES))))
     labels, *columns = rows[sample(np.arange(len(rows)), MOST_ROWS)].T.copy()
